@@ -1,21 +1,23 @@
 """Gathers records into columns."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from math import nan
+from sys import byteorder
 
 import numpy as np
 
 from models.catalogue import Exclusion, ObservationKey, parse_value
 from models.catalogue.values import comparator_of
-from models.record.patient_record import PatientRecord
-from models.record.records import SEXES, Diagnosis, Records, split_by_text
+from models.record.patient_record import PatientRecord, Series
+from models.record.records import EARLIER, SEXES, Diagnosis, Records, split_by_text
 from models.tasks import SETTINGS
 
 _SETTINGS = {None: nan} | {setting: float(index) for index, setting in enumerate(SETTINGS)}
 
 
 class RecordsBuilder:
-    """Appends records to lists, and converts them to arrays once, in `build`."""
+    """Appends records to columns, which `build` hands over without a copy."""
 
     def __init__(self) -> None:
         self._age: list[float] = []
@@ -27,9 +29,8 @@ class RecordsBuilder:
         self._spo2_scale: list[float] = []
         self._offsets = [0]
         self._keys: dict[ObservationKey, int] = {}
-        self._key_index: list[int] = []
-        self._value: list[float] = []
-        self._time: list[float] = []
+        self._key_index, self._value, self._time = array("q"), array("d"), array("d")
+        self._earlier: list[int] = []
         self._exclusions: dict[int, Exclusion] = {}
         self._comparators: dict[int, str] = {}
         self._locators: list[Callable[[int], str]] = []
@@ -42,16 +43,32 @@ class RecordsBuilder:
         self._setting.append(_SETTINGS[record.setting])
         self._default_setting.append(_SETTINGS[record.default_setting])
         self._spo2_scale.append(record.spo2_scale or nan)
-        known = self._keys
-        self._key_index += [known.setdefault(key, len(known)) for key in record.keys]
-        self._value += [
-            value if type(value) is float else self._parse(value, row)
-            for row, value in enumerate(record.values, self._offsets[-1])
-        ]
-        self._time += record.times
+        earlier = self._add_series(record.earlier) if record.earlier else 0
+        known, locate = self._keys, record.locate
+        self._key_index.fromlist([known.setdefault(key, len(known)) for key in record.keys])
+        self._value.fromlist(
+            [
+                value if type(value) is float else self._parse(value, row)
+                for row, value in enumerate(record.values, len(self._value))
+            ]
+        )
+        self._time.fromlist(list(record.times))
         self._offsets.append(len(self._value))
-        self._locators.append(record.locate)
+        self._earlier.append(earlier)
+        self._locators.append(
+            (lambda row: EARLIER if row < earlier else locate(row - earlier)) if earlier else locate
+        )
         return self
+
+    def _add_series(self, series: Sequence[Series]) -> int:
+        """Append the series, and return how many rows they have."""
+        known, indexes = self._keys, []
+        for key, times, values in series:
+            indexes.append(known.setdefault(key, len(known)).to_bytes(8, byteorder) * len(times))
+            self._time += times
+            self._value += values
+        self._key_index.frombytes(b"".join(indexes))
+        return len(self._value) - self._offsets[-1]
 
     def _parse(self, raw: object, row: int) -> float:
         value = raw if isinstance(raw, Exclusion) else parse_value(raw)
@@ -68,7 +85,7 @@ class RecordsBuilder:
             exclusion[row], details[row] = reason, detail
             if text:
                 row_texts[row] = text
-        key_index = np.array(self._key_index, np.int64)
+        key_index = np.frombuffer(self._key_index, np.int64)
         keys, texts = split_by_text(list(self._keys), key_index, row_texts)
         return Records(
             np.array(self._age, np.float64),
@@ -78,8 +95,8 @@ class RecordsBuilder:
             np.array(self._offsets, np.int64),
             keys,
             key_index,
-            np.array(self._value, np.float64),
-            np.array(self._time, np.float64),
+            np.frombuffer(self._value),
+            np.frombuffer(self._time),
             exclusion,
             details,
             self._locators,
@@ -88,4 +105,5 @@ class RecordsBuilder:
             np.array(self._default_setting),
             np.array(self._spo2_scale, np.float64),
             comparators=self._comparators,
+            earlier=self._earlier,
         )

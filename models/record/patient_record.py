@@ -1,13 +1,15 @@
 """The record that every format is parsed into."""
 
+from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
 from models.catalogue import ObservationKey
-from models.errors import ErrorDetail
+from models.errors import ErrorDetail, InvalidInputError
 from models.record.records import Diagnosis
+from models.record.registration import Registration
 from models.tasks import Setting
 
 # Gives every key of one test the same name.
@@ -32,6 +34,17 @@ class Remark(NamedTuple):
     panic: bool = False
     # The test with critical limits that an unread result may be.
     suspected: str | None = None
+
+
+class Series(NamedTuple):
+    """The numbers that earlier messages sent under one key, in order of time."""
+
+    key: ObservationKey
+    times: "array[float]"
+    values: "array[float]"
+
+
+_UNREGISTERED = Registration()
 
 
 @dataclass(slots=True)
@@ -65,3 +78,9 @@ class PatientRecord:
     remarks: Mapping[int, Remark] = field(default_factory=dict)
     # Whatever else the format's writer needs for its reply.
     context: object = None
+    registration: Registration = _UNREGISTERED
+    # By the index of a correction or a retraction, when it was issued.
+    issued: Mapping[int, float] = field(default_factory=dict)
+    # If the age is NaN, the error for a record that has no stored one to take.
+    no_age: InvalidInputError | None = None
+    earlier: Sequence[Series] = ()

@@ -63,6 +63,8 @@ class Records:
     spo2_scale: Floats = field(default_factory=lambda: np.empty(0))
     # By row, the `<` or `>` of a number that was sent as a limit. It is shown, and never modelled.
     comparators: dict[int, str] = field(default_factory=dict, metadata={"packed": False})
+    # By record, how many of its first rows are from earlier messages. Empty if none is.
+    earlier: Sequence[int] = field(default=(), metadata={"packed": False})
 
     def __post_init__(self) -> None:
         for name in ("setting", "default_setting", "spo2_scale"):

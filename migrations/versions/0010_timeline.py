@@ -1,0 +1,8 @@
+"""Encounters as append-only timelines of messages."""
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,72 @@
+"""What a message says of who its patient is, and of the course of their stay."""
+
+from typing import Literal, NamedTuple
+
+PatientClass = Literal["emergency", "inpatient", "outpatient"]
+
+EventKind = Literal[
+    # From a feed. An update restates the patient's place, and is no move that can be cancelled.
+    "admit",
+    "transfer",
+    "update",
+    "discharge",
+    "death",
+    "cancel_admit",
+    "cancel_transfer",
+    "cancel_discharge",
+    # From a person: an end with no outcome, and the parts of a posted outcome.
+    "end",
+    "died",
+    "survived",
+    "icu",
+    "acuity",
+]
+
+# The authority of a FHIR Patient's `id`, which is no record number.
+FHIR_ID = "Patient.id"
+
+
+class PatientId(NamedTuple):
+    """A record number, and who assigned it: a name in capitals, a URI, or "" if none was sent."""
+
+    value: str
+    authority: str = ""
+
+
+class StayEvent(NamedTuple):
+    """Something that happened in a stay. Times are seconds since 1970."""
+
+    kind: EventKind
+    time: float
+    # When the sender recorded it. A cancellation applies to what was recorded before it.
+    issued: float
+    # Where the patient is afterwards, if it says.
+    ward: str | None = None
+    bed: str | None = None
+    patient_class: PatientClass | None = None
+    # For `acuity`, an index into LEVELS.
+    level: int | None = None
+
+
+class Registration(NamedTuple):
+    """The parts of a message that matter only to a stored encounter. No model reads them."""
+
+    # The one to show comes first.
+    patient_ids: tuple[PatientId, ...] = ()
+    name: str | None = None
+    # In ISO 8601, and no more exact than it was sent.
+    born: str | None = None
+    # Who assigned the encounter's id, written as a `PatientId`'s authority is.
+    visit_authority: str = ""
+    bed: str | None = None
+    patient_class: PatientClass | None = None
+    events: tuple[StayEvent, ...] = ()
+    # When the newest result was issued, or else the message was sent.
+    issued: float | None = None
+    # Whether its times have a zone, their own or the site's. None if it has no times.
+    zoned: bool | None = None
+    # The record numbers and the visit number that this message merges into its own.
+    prior_patient_ids: tuple[PatientId, ...] = ()
+    prior_visit: str | None = None
+    # A training or debugging message, which is never stored.
+    training: bool = False
