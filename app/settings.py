@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -30,6 +31,8 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     # The setting of a patient for whom neither the record nor the ward gives one.
     setting: Setting | None = None
+    # The zone of a time that is sent with none.
+    timezone: ZoneInfo | None = None
     # If set, training and upgrades store a model and never activate it.
     manual_activation: bool = False
     # A job with no heartbeat for this long is requeued.
@@ -41,6 +44,14 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("timezone", mode="before")
+    @classmethod
+    def _known_zone(cls, name: object) -> object:
+        try:
+            return ZoneInfo(name.strip()) if isinstance(name, str) else name
+        except (KeyError, ValueError, OSError):
+            raise ValueError("it must be an IANA time zone, such as Europe/London") from None
 
     @field_validator("admin_key")
     @classmethod

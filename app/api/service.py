@@ -33,7 +33,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.key_cache = KeyCache(self.database, settings)
-        self.model_cache = ModelCache(self.database, settings.setting)
+        self.model_cache = ModelCache(self.database, settings.setting, settings.timezone)
         self.batcher = MicroBatcher()
         self.large_requests = LargeRequestPool()
         self.recorder = Recorder(self.database)

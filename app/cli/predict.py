@@ -36,7 +36,7 @@ def predict(
         from models.record.text import decode
 
         with database.read() as connection:
-            current = site.load(connection, settings.setting)
+            current = site.load(connection, settings.setting, settings.timezone)
             loaded = LoadedModel.fetch(connection, current, task, version)
 
     if len(files) == 1 and _is_message(files[0]):

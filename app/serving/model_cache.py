@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import count
 from math import nan
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
@@ -40,7 +41,7 @@ class LoadedModel:
     @classmethod
     def open(cls, version: int, artifact: Artifact, site: Site) -> "LoadedModel":
         model = site.with_limits(artifact.open(registry.name_of(artifact.task, version)))
-        preprocessor = replace(model.preprocessor, code_map=site.code_map)
+        preprocessor = replace(model.preprocessor, code_map=site.code_map, zone=site.zone)
         return cls(version, artifact, replace(model, preprocessor=preprocessor), site)
 
     @classmethod
@@ -76,11 +77,11 @@ class LoadedModel:
 class ModelCache:
     """Each task's active model, and the last few that were requested by version."""
 
-    def __init__(self, database: Database, setting: Setting | None) -> None:
+    def __init__(self, database: Database, setting: Setting | None, zone: ZoneInfo | None) -> None:
         self._database = database
         self._lock = threading.Lock()
         self._pinned = lru_cache(_MAX_PINNED)(lambda task, version, _: self._load(task, version))
-        self._site = Site(setting=setting)
+        self._site = Site(setting=setting, zone=zone)
         self.active: dict[Task, LoadedModel] = {}
         # Why a task's active version is not being served.
         self.problems: dict[Task, str] = {}
@@ -99,7 +100,7 @@ class ModelCache:
             with self._database.read() as connection:
                 versions = registry.active_versions(connection)
                 if site.revision(connection) != self._site.revision:
-                    self._site = site.load(connection, self._site.setting)
+                    self._site = site.load(connection, self._site.setting, self._site.zone)
             for task in TASKS:
                 self._sync(task, versions.get(task))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import nan
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -58,6 +59,8 @@ class Site:
     wards: Mapping[str, WardSettings] = field(default_factory=dict)
     # WARDCAST_SETTING.
     setting: Setting | None = None
+    # WARDCAST_TIMEZONE.
+    zone: ZoneInfo | None = None
 
     def with_limits(self, model: Model) -> Model:
         return replace(model, limits=self.limits) if isinstance(model, AcuityModel) else model
@@ -84,10 +87,10 @@ def revision(connection: Connection) -> int:
     return connection.scalar(select(func.max(site_revisions.c.revision))) or 0
 
 
-def load(connection: Connection, setting: Setting | None) -> Site:
+def load(connection: Connection, setting: Setting | None, zone: ZoneInfo | None = None) -> Site:
     # The revision is read first, so that a change made meanwhile is loaded again and never missed.
     newest = revision(connection)
-    return Site(newest, code_map(connection), limits(connection), wards(connection), setting)
+    return Site(newest, code_map(connection), limits(connection), wards(connection), setting, zone)
 
 
 def code_map(connection: Connection) -> CodeMap:

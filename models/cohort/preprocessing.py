@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Annotated, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from pydantic import Field
@@ -67,6 +68,8 @@ class Preprocessor:
     diagnosis_groups: Annotated[frozenset[str], Field(exclude=True)] = frozenset()
     # The site's, set when the model is loaded. A stored model has none.
     code_map: CodeMap = field(default_factory=CodeMap)
+    # The site's zone for times that have none, also set when the model is loaded.
+    zone: Annotated[ZoneInfo | None, Field(exclude=True)] = None
 
     def __post_init__(self) -> None:
         require(set(self.tests) <= self.catalogue.index.keys(), "a test has no definition")
