@@ -110,6 +110,9 @@ class AcuityModel(Model):
         members = votes.distance, votes.weight, votes.member_score
         return AcuityScores(score, *members, votes.probabilities, level)
 
+    def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
+        return self._escalated(cohort)[2:4]
+
     def replies(self, cohort: Cohort) -> list[AcuityFields]:
         votes, assessed, scores, levels, own_levels = self._escalated(cohort)
         escalations = self._escalation.fields(cohort, assessed, own_levels.tolist())

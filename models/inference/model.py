@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
 
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 from models.cohort import Cohort, Preprocessor
 from models.inference.ensemble import Ensemble
 from models.inference.reply import AcuityFields, SurvivalFields
@@ -42,6 +42,10 @@ class Model(ABC):
     @abstractmethod
     def score(self, cohort: Cohort) -> Scores:
         """Score a preprocessed cohort."""
+
+    @abstractmethod
+    def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
+        """Each record's answer, and its level: an index into LEVELS, or 1 for a high risk."""
 
     @abstractmethod
     def replies(self, cohort: Cohort) -> Sequence[SurvivalFields | AcuityFields]:

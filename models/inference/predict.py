@@ -1,6 +1,8 @@
 """Turns records into replies, for every transport."""
 
-from typing import cast
+from itertools import pairwise
+from math import isnan
+from typing import NamedTuple, cast
 
 from models.catalogue.values import comparator_of
 from models.cohort import Cohort, Preprocessor
@@ -14,6 +16,33 @@ from models.record import Records, iso
 from models.record.validation import MAX_ERRORS
 
 _INVALID = ("bad_value", "bad_unit")
+
+
+class Summary(NamedTuple):
+    """A record's answer, with none of a reply's details."""
+
+    as_of: float | None
+    # The risk of death, or the acuity score.
+    score: float
+    # 1 for a high risk, or an index into LEVELS.
+    level: int
+
+
+def summarize(model: Model, records: Records) -> list[Summary | None]:
+    """The answers of `predict` with bad values skipped, and None for a record that it refuses."""
+    cohort, _, as_of = model.preprocessor.transform(records)
+    youngest, too_old = model.preprocessor.ages
+    scores, levels = model.answers(cohort)
+    columns = records.age.tolist(), as_of.tolist(), scores.tolist(), levels.tolist()
+    spans = pairwise(cohort.offsets.tolist())
+    return [
+        Summary(None if isnan(moment) else moment, score, level)
+        if youngest <= age < too_old and (start < stop or conditions)
+        else None
+        for age, moment, score, level, (start, stop), conditions in zip(
+            *columns, spans, cohort.conditions, strict=True
+        )
+    ]
 
 
 def predict(

@@ -81,6 +81,10 @@ class SurvivalModel(Model):
     def high_risk(self, scores: SurvivalScores) -> Mask:
         return scores.answer >= self._thresholds[scores.setting]
 
+    def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
+        scores = self.score(cohort)
+        return scores.answer, self.high_risk(scores).astype(np.int64)
+
     def card_fields(self) -> Json:
         rows = zip(SETTINGS, self.offsets, self._thresholds.tolist(), strict=True)
         settings = {name: {"offset": offset, "threshold": at} for name, offset, at in rows}
