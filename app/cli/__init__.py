@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import compare, datasets, evaluate, keys, models, predict, serve, synth, train
+from app.cli import backup, compare, datasets, evaluate, keys, models, predict, serve, synth, train
 from models.errors import InvalidInputError, WardcastError
 
 wardcast = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     predict.predict,
     compare.compare,
     synth.synth,
+    backup.backup,
 ):
     wardcast.command()(command)
 wardcast.add_typer(models.commands, name="models")
