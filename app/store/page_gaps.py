@@ -47,7 +47,7 @@ def zero(file: Path) -> Iterator[None]:
     """Zero every gap, yielding between transactions. At the last commit, no gap holds anything.
 
     A writer may give a page another number meanwhile, gap and all, so whatever has been written
-    since the scan is looked at too. The log lists those pages, and a reader keeps it from restarting.
+    since the scan is looked at too. The log lists those pages; a reader stops it restarting.
     """
     with open_shell(file) as shell, open_shell(file) as reader:
         auto_vacuum, page_count = map(int, shell.run("PRAGMA auto_vacuum; PRAGMA page_count;"))

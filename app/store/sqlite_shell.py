@@ -23,7 +23,7 @@ class SqliteShell:
         self._input, self._output = process.stdin, process.stdout
 
     def run(self, script: str) -> list[str]:
-        """The lines that the script prints. An error ends the shell, and with it any transaction."""
+        """The lines that the script prints. An error ends the shell and its transaction."""
         with suppress(BrokenPipeError):
             self._input.write(f"{script}\n.print {_END}\n")
             self._input.flush()

@@ -1,15 +1,17 @@
 """Erasing stored encounters."""
 
 import asyncio
+from itertools import count
 
 from fastapi import APIRouter
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.api.service import CurrentService, Service
 from app.logs import log_failure
+from app.store import scrubbing
 from app.store.patients import erasure
 
-_EXPIRY_SECONDS = 3600
+_EXPIRY_MINUTES = 60
 
 
 class _AnyPath(PathConvertor):
@@ -28,9 +30,13 @@ def erase_encounter(id: str, service: CurrentService) -> None:
 
 
 async def expire_periodically(service: Service) -> None:
-    while days := service.settings.encounter_days:
+    """Expire old encounters, and finish any erasure that a kill or a failure cut short."""
+    database, days = service.database, service.settings.encounter_days
+    for minute in count():
         try:
-            await asyncio.to_thread(erasure.expire, service.database, days)
+            if days and minute % _EXPIRY_MINUTES == 0:
+                await asyncio.to_thread(erasure.expire, database, days)
+            await asyncio.to_thread(scrubbing.finish, database)
         except Exception as error:
-            log_failure("Could not expire encounters", error)
-        await asyncio.sleep(_EXPIRY_SECONDS)
+            log_failure("Could not finish erasing encounters", error)
+        await asyncio.sleep(60)
