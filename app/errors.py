@@ -22,6 +22,10 @@ class ForbiddenError(WardcastError):
     """A valid key without the scope that the route needs."""
 
 
+class SlowCallerError(WardcastError):
+    """A request whose body did not arrive in time."""
+
+
 class PreconditionError(InvalidInputError):
     """A CDS Hooks call without all the data that its service asked for."""
 
@@ -30,6 +34,7 @@ _STATUSES = {
     UnauthorizedError: 401,
     ForbiddenError: 403,
     NotFoundError: 404,
+    SlowCallerError: 408,
     ConflictError: 409,
     DamagedModelError: 409,
     PreconditionError: 412,

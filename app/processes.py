@@ -13,7 +13,7 @@ from typing import ParamSpec, TypeVar
 
 from app.logs import log_failure, start_logging
 from app.settings import Settings, load_settings
-from models.errors import TooLargeError, WardcastError
+from models.errors import TooLargeError, WardcastError, explained
 
 # Leaves a child a quarter of a core that the API wants too. At 10, a busy API would stall training.
 _NICENESS = 5
@@ -78,9 +78,9 @@ def _result_or_error(
 ) -> object:
     try:
         return function(*args, **kwargs)
-    except WardcastError as error:
-        return error
     except Exception as error:
+        if known := explained(error):
+            return known
         log_failure("A child process failed", error)
         return WardcastError("the service failed; its log says where")
 

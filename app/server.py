@@ -1,5 +1,6 @@
 """Runs the API's processes, and a worker beside them."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -14,6 +15,7 @@ from uvicorn import Config, Server
 from uvicorn.supervisors import Multiprocess
 
 from app import processes
+from app.api.connections import HttpConnection
 from app.logs import log
 from app.settings import Settings
 from models.errors import WardcastError
@@ -59,11 +61,22 @@ def supervised_worker() -> Iterator[None]:
         supervisor.join()
 
 
+async def _each_second() -> None:
+    """Called in every API process."""
+    HttpConnection.drop_stalled()
+    # A supervisor that is killed cannot stop its children, which would keep the port.
+    if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
+        signal.raise_signal(signal.SIGTERM)
+
+
 def run(settings: Settings, listener: socket.socket, workers: int) -> None:
     config = Config(
         "app.api.application:create_app",
         factory=True,
         workers=workers,
+        http=HttpConnection,
+        callback_notify=_each_second,
+        timeout_notify=0,
         # An access log shows paths and queries, which may hold patients' ids.
         access_log=False,
         log_level="warning",

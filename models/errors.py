@@ -3,6 +3,7 @@
 A message may quote patient data, so it goes to the caller and never to a log.
 """
 
+import errno
 from collections.abc import Sequence
 from typing import NotRequired
 
@@ -57,5 +58,21 @@ class UnavailableError(WardcastError):
     """Something that the request needs is temporarily unavailable."""
 
 
+class DiskFullError(UnavailableError):
+    """A write for which there is no room."""
+
+    def __init__(
+        self, message: str = "the disk of Wardcast's home folder is full; free some space"
+    ) -> None:
+        super().__init__(message)
+
+
 class DamagedModelError(WardcastError):
     """A stored model that fails its checks, and so is never served."""
+
+
+def explained(error: BaseException | None) -> WardcastError | None:
+    """The error as the user is told it, or None if it is unexpected. Any write may fill a disk."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFullError()
+    return error if isinstance(error, WardcastError) else None

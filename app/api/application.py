@@ -35,7 +35,7 @@ from app.errors import plain_problem, problem
 from app.formats.cds.settings import HookSettings
 from app.logs import start_logging
 from app.settings import load_settings, read_environment
-from models.errors import InvalidInputError, WardcastError
+from models.errors import InvalidInputError, WardcastError, explained
 from models.record.validation import MAX_ERRORS, error_detail
 
 # The middleware calls these routers' endpoints directly. Each takes only the request.
@@ -98,9 +98,8 @@ async def _handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = InvalidInputError.of(list(map(error_detail, error.errors()[:MAX_ERRORS])))
     # FastAPI wraps whatever is raised while it reads a body, a size limit included.
-    for cause in (error, error.__cause__):
-        if isinstance(cause, WardcastError):
-            return error_response(path, problem(cause))
+    if known := explained(error) or explained(error.__cause__):
+        return error_response(path, problem(known))
     if isinstance(error, HTTPException):
         detail = f"{error.detail}; /docs lists the routes and their methods"
         return error_response(path, plain_problem(error.status_code, detail), error.headers)

@@ -12,6 +12,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
+from app.api.limits import Capacity, Reservation, has_small_body
 from app.api.responses import error_response
 from app.api.routes import metrics
 from app.api.service import Service
@@ -19,66 +20,9 @@ from app.auth.cds_tokens import CdsTokenVerifier
 from app.auth.permissions import CDS_PREFIX, authenticate
 from app.errors import plain_problem, problem
 from app.logs import log_failure
-from app.serving.large_requests import LARGE_BODY
-from models.errors import TooLargeError, UnavailableError, WardcastError
+from models.errors import explained
 
-MAX_BODY_BYTES = 32 * 2**20
-MAX_UPLOAD_BYTES = 512 * 2**20
-# These are written to disk as they arrive.
-_UPLOADS = ("/admin/datasets", "/admin/models/import")
 Endpoint = Callable[[Request], Awaitable[Response]]
-
-
-class Capacity:
-    """Free request slots and bytes. Small bodies use no bytes, so large ones cannot block them."""
-
-    def __init__(self, requests: int = 1024, free_bytes: int = 4 * MAX_BODY_BYTES) -> None:
-        self.requests, self.free_bytes = requests, free_bytes
-
-
-class Reservation:
-    """One request's share of the capacity, released on exit."""
-
-    __slots__ = ("_capacity", "_is_upload", "_reserved")
-
-    def __init__(self, capacity: Capacity, path: str) -> None:
-        self._capacity, self._reserved, self._is_upload = capacity, 0, path in _UPLOADS
-
-    def __enter__(self) -> "Reservation":
-        if not self._capacity.requests:
-            raise UnavailableError("too many requests are waiting; try again shortly")
-        self._capacity.requests -= 1
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._capacity.requests += 1
-        self._capacity.free_bytes += self._reserved
-
-    def grow(self, size: int) -> None:
-        """Reserve bytes for a body of this size, or refuse it."""
-        if size < LARGE_BODY or size <= self._reserved:
-            return
-        limit = MAX_UPLOAD_BYTES if self._is_upload else MAX_BODY_BYTES
-        if size > limit:
-            raise TooLargeError(f"the request is over the limit of {limit // 2**20} MB")
-        if not self._is_upload:
-            if size - self._reserved > self._capacity.free_bytes:
-                raise UnavailableError("too many large requests are waiting; try again shortly")
-            self._capacity.free_bytes -= size - self._reserved
-            self._reserved = size
-
-    def metered(self, receive: Receive) -> Receive:
-        """Wrap `receive` to reserve bytes as a chunked body arrives."""
-        size = 0
-
-        async def metered_receive() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            self.grow(size)
-            return message
-
-        return metered_receive
 
 
 class RequestMiddleware:
@@ -118,12 +62,13 @@ class RequestMiddleware:
             await self._dispatch(scope, receive, send_and_track)
         except ClientDisconnect:
             return
-        except WardcastError as error:
-            await error_response(scope["path"], problem(error))(scope, receive, send_and_track)
         except Exception as error:
-            log_failure("A request failed", error)
+            if not (known := explained(error)):
+                log_failure("A request failed", error)
             if not status:
-                await internal_error(scope["path"])(scope, receive, send_and_track)
+                path = scope["path"]
+                response = error_response(path, problem(known)) if known else internal_error(path)
+                await response(scope, receive, send_and_track)
         # The route's template, never the path itself, which may hold an id.
         fallback = scope["path"] if scope["path"] in self._direct else "other"
         route = scope["route"].path if "route" in scope else fallback
@@ -135,15 +80,18 @@ class RequestMiddleware:
         await authenticate(
             self._service.key_cache, self._verifier, scope, headers.get(b"authorization", b"")
         )
-        with Reservation(self._capacity, scope["path"]) as reservation:
-            reservation.grow(int(headers.get(b"content-length", 0)))
-            if b"transfer-encoding" in headers:
-                receive = reservation.metered(receive)
-            if scope["method"] == "POST" and (endpoint := self._direct.get(scope["path"])):
-                response = await endpoint(Request(scope, receive))
-                await response(scope, receive, send)
-            else:
-                await self.api(scope, receive, send)
+        endpoint = self._direct.get(scope["path"]) if scope["method"] == "POST" else None
+        # These take no slot, and so go on whatever the other requests are waiting for.
+        if endpoint and has_small_body(headers):
+            await (await endpoint(Request(scope, receive)))(scope, receive, send)
+        elif scope["path"].startswith("/health/"):
+            await self.api(scope, receive, send)
+        else:
+            with Reservation(self._capacity, scope["path"], receive, send) as reservation:
+                reservation.check_size(int(headers.get(b"content-length", 0)))
+                receive, send = reservation.receive, reservation.send
+                app = await endpoint(Request(scope, receive)) if endpoint else self.api
+                await app(scope, receive, send)
 
 
 def internal_error(path: str) -> Response:
