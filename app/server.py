@@ -15,7 +15,6 @@ from uvicorn import Config, Server
 from uvicorn.supervisors import Multiprocess
 
 from app import processes
-from app.api.connections import HttpConnection
 from app.logs import log
 from app.settings import Settings
 from models.errors import WardcastError
@@ -63,6 +62,9 @@ def supervised_worker() -> Iterator[None]:
 
 async def _each_second() -> None:
     """Called in every API process."""
+    # Imported here, so that a supervisor does not load FastAPI.
+    from app.api.connections import HttpConnection
+
     HttpConnection.drop_stalled()
     # A supervisor that is killed cannot stop its children, which would keep the port.
     if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
@@ -74,7 +76,7 @@ def run(settings: Settings, listener: socket.socket, workers: int) -> None:
         "app.api.application:create_app",
         factory=True,
         workers=workers,
-        http=HttpConnection,
+        http="app.api.connections:HttpConnection",
         callback_notify=_each_second,
         timeout_notify=0,
         # An access log shows paths and queries, which may hold patients' ids.

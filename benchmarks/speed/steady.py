@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
-from app.api.middleware import MAX_BODY_BYTES
+from app.api.limits import MAX_BODY_BYTES
 from app.formats.native import MAX_RECORDS
 from benchmarks.data import open_data
 from benchmarks.speed import bodies

@@ -5,7 +5,7 @@ import httpx
 import pytest
 from pydantic import TypeAdapter
 
-from app.api.middleware import MAX_BODY_BYTES
+from app.api.limits import MAX_BODY_BYTES
 from app.formats.examples import EXAMPLES, LAB_PANEL
 from app.formats.native import MAX_RECORDS
 from app.serving.large_requests import LARGE_BODY
