@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from app.cli import backup, compare, datasets, evaluate, keys, models, predict, serve, synth, train
+from app.cli import (
+    backup,
+    compare,
+    datasets,
+    evaluate,
+    keys,
+    models,
+    predict,
+    replay,
+    serve,
+    synth,
+    train,
+)
 from models.errors import InvalidInputError, WardcastError
 
 wardcast = typer.Typer(
@@ -22,6 +34,7 @@ for command in (
     predict.predict,
     compare.compare,
     synth.synth,
+    replay.replay,
     backup.backup,
 ):
     wardcast.command()(command)

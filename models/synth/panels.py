@@ -44,7 +44,7 @@ class Panel(NamedTuple):
     bedside: bool = False
 
 
-_VITALS = (
+VITALS = (
     SyntheticTest("heart_rate", 78, 0.13, INFECTION, 0.16),
     SyntheticTest("respiratory_rate", 16, 0.12, LUNG, 0.2),
     SyntheticTest("systolic_bp", 128, 0.11, HEART, -0.13),
@@ -53,7 +53,7 @@ _VITALS = (
     SyntheticTest("spo2", 97.5, 0.014, LUNG, -0.028),
     SyntheticTest("gcs", 16.5, 0.04, BRAIN, -0.17),
 )
-_CHEMISTRY = (
+CHEMISTRY = (
     SyntheticTest("creatinine", 0.9, 0.22, KIDNEY, 0.55, 2),
     SyntheticTest("bun", 15, 0.3, KIDNEY, 0.55),
     SyntheticTest("sodium", 139, 0.02, LIVER, -0.015),
@@ -63,7 +63,7 @@ _CHEMISTRY = (
     SyntheticTest("chloride", 103, 0.03, KIDNEY, 0.01),
     SyntheticTest("calcium", 9.2, 0.05, INFECTION, -0.04, 1),
 )
-_BLOOD_COUNT = (
+BLOOD_COUNT = (
     SyntheticTest("wbc", 7.5, 0.27, INFECTION, 0.38, 1),
     SyntheticTest("hemoglobin", 13.4, 0.1, BLOOD, -0.18, 1),
     SyntheticTest("hematocrit", 40, 0.1, BLOOD, -0.18, 1),
@@ -71,25 +71,25 @@ _BLOOD_COUNT = (
     SyntheticTest("mcv", 90, 0.06, LIVER, 0.03),
     SyntheticTest("rdw", 13.4, 0.07, BLOOD, 0.09, 1),
 )
-_LIVER = (
+LIVER_TESTS = (
     SyntheticTest("bilirubin", 0.6, 0.4, LIVER, 0.8, 1),
     SyntheticTest("alt", 24, 0.45, LIVER, 0.85),
     SyntheticTest("ast", 26, 0.4, LIVER, 0.95),
     SyntheticTest("alp", 78, 0.3, LIVER, 0.3),
     SyntheticTest("albumin", 4.0, 0.1, LIVER, -0.16, 1),
 )
-_BLOOD_GAS = (
+BLOOD_GAS = (
     SyntheticTest("ph", 7.41, 0.004, LUNG, -0.007, 2),
     SyntheticTest("pao2", 95, 0.17, LUNG, -0.17),
     SyntheticTest("paco2", 39, 0.12, LUNG, 0.12),
     SyntheticTest("fio2", 21, 0.12, LUNG, 0.42),
     SyntheticTest("ventilated", 0.12, 0.4, LUNG, 0.9),
 )
-_SEPSIS = (
+SEPSIS = (
     SyntheticTest("lactate", 1.1, 0.3, INFECTION, 0.48, 1),
     SyntheticTest("crp", 6, 0.8, INFECTION, 1.1, 1),
 )
-_CLOTTING = (
+CLOTTING = (
     SyntheticTest("inr", 1.05, 0.08, LIVER, 0.22, 1),
     SyntheticTest("pt", 12.5, 0.08, LIVER, 0.22, 1),
     SyntheticTest("aptt", 30, 0.13, BLOOD, 0.16),
@@ -98,7 +98,7 @@ _MINERALS = (
     SyntheticTest("magnesium", 2.0, 0.11, KIDNEY, 0.06, 1),
     SyntheticTest("phosphate", 3.4, 0.18, KIDNEY, 0.2, 1),
 )
-_CARDIAC = (
+CARDIAC = (
     SyntheticTest("troponin_t", 0.008, 0.6, HEART, 1.4, 3),
     SyntheticTest("nt_probnp", 150, 0.8, HEART, 1.3),
     SyntheticTest("ck", 100, 0.55, HEART, 0.5),
@@ -109,15 +109,15 @@ _LIPIDS = (
 )
 
 CATALOGUE_PANELS = (
-    Panel(HEART, 0.97, 3.0, _VITALS, bedside=True),
-    Panel(KIDNEY, 0.85, 0.9, _CHEMISTRY),
-    Panel(BLOOD, 0.82, 0.8, _BLOOD_COUNT),
-    Panel(LIVER, 0.28, 0.3, _LIVER),
-    Panel(LUNG, 0.12, 0.8, _BLOOD_GAS),
-    Panel(INFECTION, 0.2, 0.5, _SEPSIS),
-    Panel(BLOOD, 0.3, 0.3, _CLOTTING),
+    Panel(HEART, 0.97, 3.0, VITALS, bedside=True),
+    Panel(KIDNEY, 0.85, 0.9, CHEMISTRY),
+    Panel(BLOOD, 0.82, 0.8, BLOOD_COUNT),
+    Panel(LIVER, 0.28, 0.3, LIVER_TESTS),
+    Panel(LUNG, 0.12, 0.8, BLOOD_GAS),
+    Panel(INFECTION, 0.2, 0.5, SEPSIS),
+    Panel(BLOOD, 0.3, 0.3, CLOTTING),
     Panel(KIDNEY, 0.35, 0.5, _MINERALS),
-    Panel(HEART, 0.14, 0.5, _CARDIAC),
+    Panel(HEART, 0.14, 0.5, CARDIAC),
     Panel(HEART, 0.08, 0.0, _LIPIDS),
 )
 

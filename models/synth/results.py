@@ -55,7 +55,7 @@ def draw_results(panels: Iterator[Panel], illness: Illness, random: Generator) -
             patient_effect += 0.6 * random.normal(size=len(ordered))
             deviation = patient_effect[order] + 0.55 * random.normal(size=len(stay))
             shift = test.effect * illness.organs[stay, test.organ] * progress
-            key, value = _reported(test, test.typical * np.exp(test.spread * deviation + shift))
+            key, value = reported(test, test.typical * np.exp(test.spread * deviation + shift))
             kept = random.random(len(stay)) > LOST_SHARE
             kept[0] = True
             yield Results(key, stay[kept], minutes[kept], value[kept])
@@ -70,7 +70,8 @@ def _orders(panel: Panel, illness: Illness, random: Generator) -> tuple[Ints, In
     return ordered, 1 + random.poisson(panel.repeats * (1 + 0.6 * organ_illness[ordered]))
 
 
-def _reported(test: SyntheticTest, value: Floats) -> tuple[ObservationKey, Floats]:
+def reported(test: SyntheticTest, value: Floats) -> tuple[ObservationKey, Floats]:
+    """The test's key, and its values as a laboratory would give them: rounded and possible."""
     catalogue = standard_catalogue()
     if test.code not in catalogue.index:
         return (test.code, "U/L", None), value.round(test.decimals)

@@ -19,6 +19,7 @@ _MULTIBYTE = {
     "ISO IR87": "iso2022_jp_ext",
     "ISO IR159": "iso2022_jp_ext",
 }
+CODECS = _SINGLE_BYTE | _MULTIBYTE
 
 
 def decode_message(body: bytes) -> str:

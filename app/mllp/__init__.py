@@ -1,0 +1,1 @@
+"""MLLP: HL7 v2 messages and their ACKs over TCP."""
