@@ -46,4 +46,4 @@ def test_a_started_api_has_imported_no_training_library(installation):
     imported = set(subprocess.check_output(command, env=installation.env, text=True).split())
 
     assert {"fastapi", "numba"} <= imported
-    assert imported & {"sklearn", "lightgbm", "duckdb", "dbos"} == set()
+    assert imported & {"sklearn", "lightgbm", "duckdb", "dbos", "authlib"} == set()

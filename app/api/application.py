@@ -87,7 +87,7 @@ def create_app() -> RequestMiddleware:
     for router in _ROUTERS:
         api.include_router(router)
     console.mount(api)
-    openapi.complete(api.openapi())
+    openapi.complete(api)
     routes = (route for router in _DIRECT for route in router.routes if isinstance(route, APIRoute))
     direct = {route.path: route.endpoint for route in routes}
     return RequestMiddleware(api, service, verifier, direct)

@@ -7,19 +7,22 @@ from app.formats.cds.call import NoCardError
 from app.formats.cds.cards import with_danger, without_acuity, without_risk
 from app.formats.format import Format
 from app.serving.predictor import PredictionContext, Query
+from app.store.credentials.callers import Caller
 from models.errors import InvalidInputError, UnavailableError
 from models.serialization import Json
 from models.tasks import Task
 
 
 async def cards(
-    service: Service, task: Task, format: Format, query: Query, body: bytes
+    service: Service, caller: Caller, task: Task, format: Format, query: Query, body: bytes
 ) -> list[Json]:
     async def ask(task: Task, query: Query) -> Json | NoCardError | InvalidInputError:
         """Each model reads the call for itself, since each knows other tests."""
-        loaded = await service.model_cache.get(task, query.version)
+        context = PredictionContext(
+            await service.model_cache.get(task, query.version), format, query
+        )
         try:
-            answer = await service.answer(PredictionContext(loaded, format, query), body, False)
+            answer = await service.answer(context, body, False, caller)
         except (NoCardError, InvalidInputError) as error:
             return error
         card: Json = orjson.loads(answer)["cards"][0]

@@ -12,12 +12,13 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
+from app.api.access import AccessControl
 from app.api.limits import Capacity, Reservation, has_small_body
 from app.api.responses import error_response
 from app.api.routes import metrics
 from app.api.service import Service
 from app.auth.cds_tokens import CdsTokenVerifier
-from app.auth.permissions import CDS_PREFIX, authenticate
+from app.auth.permissions import CDS_PREFIX
 from app.errors import plain_problem, problem
 from app.logs import log_failure
 from models.errors import explained
@@ -36,6 +37,7 @@ class RequestMiddleware:
         direct: Mapping[str, Endpoint],
     ) -> None:
         self.api, self._service, self._verifier, self._direct = api, service, verifier, direct
+        self._access = AccessControl(api, service, verifier)
         self._capacity = Capacity()
         # Outermost, so that a browser may read a refusal too.
         self._cors = CORSMiddleware(
@@ -77,9 +79,7 @@ class RequestMiddleware:
     async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         scope["service"], scope["hooks"] = self._service, self._verifier.settings
-        await authenticate(
-            self._service.key_cache, self._verifier, scope, headers.get(b"authorization", b"")
-        )
+        await self._access.admit(scope, headers.get(b"authorization", b""))
         endpoint = self._direct.get(scope["path"]) if scope["method"] == "POST" else None
         # These take no slot, and so go on whatever the other requests are waiting for.
         if endpoint and has_small_body(headers):

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
+from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, TypeAdapter
 
 from app.api.responses import PROBLEM_JSON, is_fhir_path
 from app.api.schemas.predictions import Problem
-from app.auth.permissions import required_scope
+from app.auth.permissions import permission_of
 from app.formats import fhir
 from models.serialization import Json
 
@@ -40,16 +42,24 @@ def describe_request(
     return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
 
 
-def complete(document: Json) -> None:
+def complete(api: FastAPI) -> None:
+    document = api.openapi()
+    permissions = {
+        (route.path_format, method.lower()): permission_of(route.endpoint)
+        for route in iter_route_contexts(api.routes)
+        for method in route.methods or ()
+    }
     problem = {"content": {PROBLEM_JSON: {"schema": _schema(Problem)}}}
     outcome = {"content": {fhir.MEDIA_TYPE: {"schema": _OBJECT}}}
     for path, operations in document["paths"].items():
         error = outcome if is_fhir_path(path) else problem
-        for operation in operations.values():
+        for method, operation in operations.items():
             operation["responses"].pop("422", None)
             operation["responses"].setdefault("default", {"description": "An error"} | error)
-            if required_scope(path):
-                operation["security"] = [{"key": []}]
+            if not (permission := permissions[path, method]).public:
+                operation["security"] = [{"key": [scope]} for scope in permission.scopes]
+                description = f"{operation.get('description', '')}\n\nScope: {permission}."
+                operation["description"] = description.lstrip()
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"] |= _COMPONENTS

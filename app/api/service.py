@@ -10,6 +10,8 @@ from fastapi import Depends, Request
 from sqlalchemy import Connection
 
 from app.auth.key_cache import KeyCache
+from app.auth.oidc import IdentityProvider
+from app.auth.oidc_settings import OidcSettings
 from app.logs import log, log_failure
 from app.monitoring.traffic import TrafficCounter
 from app.patients.recorder import Recorder
@@ -17,8 +19,8 @@ from app.serving.batcher import MicroBatcher
 from app.serving.large_requests import LargeRequestPool, is_large
 from app.serving.model_cache import ModelCache
 from app.serving.predictor import PredictionContext
-from app.settings import Settings
-from app.store.credentials.keys import Caller
+from app.settings import Settings, read_environment
+from app.store.credentials.callers import Caller
 from app.store.database import Database
 from app.store.site import SITE_LOCK
 from models.errors import UnavailableError
@@ -33,18 +35,25 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.key_cache = KeyCache(self.database, settings)
+        oidc = read_environment(OidcSettings)
+        self.identity_provider = IdentityProvider(oidc) if oidc.issuer else None
         self.model_cache = ModelCache(self.database, settings.setting, settings.timezone)
         self.batcher = MicroBatcher()
         self.large_requests = LargeRequestPool()
         self.recorder = Recorder(self.database)
         self.traffic = TrafficCounter(self.database)
 
-    async def answer(self, context: PredictionContext, body: bytes, batch: bool) -> bytes:
+    async def answer(
+        self, context: PredictionContext, body: bytes, batch: bool, caller: Caller
+    ) -> bytes:
         """The reply to one record or a batch. Records with an encounter are stored first."""
         if is_large(body, context.query):
             parsed = await self.large_requests.answer(context, body, batch)
         else:
             parsed = context.parse(body, batch)
+        if parsed.to_store:
+            advice = "; send record=false to score the record by itself"
+            caller.require("feed", "storing a record with an encounter_id", advice)
         if records := parsed.stateless:
             parsed.add_answers(records, await self.batcher.score(context, list(records.values())))
         if records := parsed.to_store:
@@ -105,11 +114,16 @@ async def _service(request: Request) -> Service:
     return service
 
 
-async def _actor(request: Request) -> str:
+async def _caller(request: Request) -> Caller:
     caller: Caller = request.scope["caller"]
-    return caller.name
+    return caller
+
+
+async def _actor(request: Request) -> str:
+    return (await _caller(request)).name
 
 
 # The name of the key that the request came with.
 Actor = Annotated[str, Depends(_actor)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
 CurrentService = Annotated[Service, Depends(_service)]

@@ -5,7 +5,7 @@ import threading
 
 from app.settings import Settings
 from app.store.credentials import keys
-from app.store.credentials.keys import Caller
+from app.store.credentials.callers import Caller, with_included
 from app.store.database import Database
 
 
@@ -18,7 +18,7 @@ class KeyCache:
         self._configured: dict[str, Caller] = {}
         if settings.admin_key:
             digest = keys.digest(settings.admin_key.get_secret_value().encode())
-            self._configured[digest] = Caller("WARDCAST_ADMIN_KEY", "admin")
+            self._configured[digest] = Caller("WARDCAST_ADMIN_KEY", with_included(["admin"]))
         self._callers = self._configured
 
     async def identify(self, key: bytes) -> Caller | None:

@@ -1,47 +1,66 @@
-"""The scope that each route needs. A route that is not listed as open needs a key."""
+"""What each route needs of its caller. A route declares it with `needs` or `public`."""
 
-from starlette.types import Scope
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
 
-from app.auth.cds_tokens import CdsTokenVerifier, is_token
-from app.auth.key_cache import KeyCache
-from app.errors import ForbiddenError, UnauthorizedError
-from app.store.credentials import keys
+from app.errors import ForbiddenError
+from app.store.credentials.callers import SCOPES, Caller, KeyScope
 
 CDS_PREFIX = "/cds-services"
 
-_OPEN = {"/health/live", "/health/ready", "/metrics", "/catalog", "/docs", "/openapi.json"}
-# The sign-in route checks a one-time code in place of a key.
-_CONSOLE = {"/", "/sign-in"}
-_DISCOVERY = {CDS_PREFIX, "/fhir/metadata"}
-_KEYLESS = _OPEN | _CONSOLE | _DISCOVERY
-_OPEN_PREFIXES = ("/static/", "/fhir/OperationDefinition/")
-_ADMIN_PREFIXES = ("/admin", "/outcomes")
+_Endpoint = TypeVar("_Endpoint", bound=Callable[..., object])
 
 
-def required_scope(path: str) -> keys.Scope | None:
-    if path in _KEYLESS or path.startswith(_OPEN_PREFIXES):
-        return None
-    return "admin" if path.startswith(_ADMIN_PREFIXES) else "predict"
+@dataclass(frozen=True, slots=True)
+class Permission:
+    """A route's declaration. Any one of `scopes` is enough; with none, the route is closed."""
+
+    scopes: tuple[KeyScope, ...] = ()
+    public: bool = False
+    # Whether each call is put in the audit trail as an administrative act.
+    audited: bool = False
+
+    def check(self, caller: Caller, method: str) -> None:
+        if not self.scopes:
+            raise ForbiddenError("this route declares no scope, so it is closed to every key")
+        if caller.scopes.isdisjoint(self.scopes):
+            raise ForbiddenError(f"this route needs a key with the scope {self}")
+        if caller.limited and "predict" not in self.scopes and method not in ("GET", "HEAD"):
+            raise ForbiddenError(
+                f"this key was made as a predict key; make a new one with the scope {self}"
+            )
+
+    def __str__(self) -> str:
+        return " or ".join(self.scopes)
 
 
-async def authenticate(
-    key_cache: KeyCache, verifier: CdsTokenVerifier, request: Scope, authorization: bytes
-) -> None:
-    """Set `request["caller"]`, or raise."""
-    required = required_scope(request["path"])
-    if required is None:
-        return
-    scheme, _, key = authorization.partition(b" ")
-    if scheme.lower() != b"bearer" or not key:
-        raise UnauthorizedError("send an API key in the header `Authorization: Bearer KEY`")
-    if request["path"].startswith(CDS_PREFIX) and is_token(key):
-        request["caller"] = await verifier.identify(key.strip(), request["path"])
-        return
-    caller = await key_cache.identify(key.strip())
-    if caller is None:
-        raise UnauthorizedError(
-            "the API key is unknown or revoked, or has expired; see `wardcast keys`"
-        )
-    if required == "admin" and caller.scope != "admin":
-        raise ForbiddenError("this route needs a key with the scope admin")
-    request["caller"] = caller
+CLOSED = Permission()
+PUBLIC = Permission(public=True)
+ANY_KEY = Permission(SCOPES)
+
+_DECLARED: dict[object, Permission] = {}
+
+
+def needs(*scopes: KeyScope, audited: bool = True) -> Callable[[_Endpoint], _Endpoint]:
+    """Open a route to the keys that have any of these scopes.
+
+    Each call of a route that only `admin` may call is audited. `audited=False` is for one that
+    shows no patient and changes nothing, or that writes its own entry.
+    """
+
+    def declare(endpoint: _Endpoint) -> _Endpoint:
+        _DECLARED[endpoint] = Permission(scopes, audited=audited and scopes == ("admin",))
+        return endpoint
+
+    return declare
+
+
+def public(endpoint: _Endpoint) -> _Endpoint:
+    """Open a route to anyone, with no key."""
+    _DECLARED[endpoint] = PUBLIC
+    return endpoint
+
+
+def permission_of(endpoint: object) -> Permission:
+    return _DECLARED.get(endpoint, CLOSED)

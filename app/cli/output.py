@@ -90,6 +90,8 @@ def _with_intervals(figures: Mapping[str, Any]) -> dict[str, str]:
 def _format_value(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M} UTC"
     return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from app.cli.arguments import open_installation
+from app.cli.arguments import actor, open_installation
 
 
 def serve(
@@ -16,6 +16,7 @@ def serve(
 ) -> None:
     """Run the API, the console and, by default, one training worker."""
     with open_installation() as (settings, database):
+        from app.auth.oidc_settings import OidcSettings
         from app.first_run import bootstrap_admin_key, sign_in_code, welcome_message
         from app.formats.cds.settings import HookSettings
         from app.server import listen, run, supervised_worker
@@ -23,8 +24,9 @@ def serve(
 
         # Checked here, so that a bad setting gives a message and does not crash an API process.
         read_environment(HookSettings)
+        read_environment(OidcSettings)
         listener = listen(host or settings.host, port)
-        key, code = bootstrap_admin_key(settings, database), sign_in_code(database)
+        key, code = bootstrap_admin_key(settings, database), sign_in_code(database, actor())
         print(welcome_message(listener.getsockname(), key, code), flush=True)
     with supervised_worker() if worker else nullcontext():
         run(settings, listener, workers)

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from app.auth.permissions import public
 from app.console import STATIC, plotly_path, security_policy
 
 _HEADERS = {
@@ -36,5 +37,6 @@ def mount(api: FastAPI) -> None:
     api.mount("/static/console", files)
 
     @api.get("/", include_in_schema=False)
+    @public
     async def console(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Connection,
     DateTime,
     Dialect,
+    Double,
     Index,
     Insert,
     Integer,
@@ -106,11 +107,16 @@ keys = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", String, nullable=False),
+    # Separated by spaces.
     Column("scope", String, nullable=False),
+    Column("wards", JSON, nullable=False, server_default="[]"),
+    Column("limited", Boolean, nullable=False, server_default=false()),
     Column("digest", String, nullable=False, unique=True),
     Column("created_at", UtcDateTime, nullable=False, default=now),
     Column("revoked_at", UtcDateTime),
     Column("expires_at", UtcDateTime),
+    # How far a renewal moves the expiry of a single sign-on's key.
+    Column("idle_seconds", Double),
 )
 
 sign_in_codes = Table(

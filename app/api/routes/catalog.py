@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter
 
+from app.auth.permissions import public
 from models.catalogue import Definition, standard_catalogue
 from models.catalogue.definition import Variant
 from models.serialization import Json
@@ -10,6 +11,7 @@ router = APIRouter(tags=["models"])
 
 
 @router.get("/catalog")
+@public
 def catalog() -> Json:
     """Each test's synonyms, LOINC codes, units and limits. Values and limits are in `unit`."""
     return {"tests": [_entry(test) for test in standard_catalogue().tests]}

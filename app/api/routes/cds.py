@@ -9,7 +9,7 @@ from app.api.openapi import describe_request
 from app.api.responses import json_response
 from app.api.routes import metrics
 from app.api.routes.predict import parse_query
-from app.auth.permissions import CDS_PREFIX
+from app.auth.permissions import CDS_PREFIX, needs, public
 from app.formats.cds.call import (
     HOOK,
     CallOptions,
@@ -41,6 +41,7 @@ _SERVICES = {
 
 
 @discovery.get("")
+@public
 async def cds_services(request: Request) -> Json:
     """The services, and the data that each needs prefetched."""
     settings: HookSettings = request.scope["hooks"]
@@ -54,41 +55,46 @@ async def cds_services(request: Request) -> Json:
 
 
 @services.post("/wardcast-survival", response_model=Json, openapi_extra=_CALL)
+@needs("predict")
 async def survival_card(request: Request) -> Response:
     """A card with the risk of death in hospital, or none if the model does not fit the patient."""
     return await _cards(request, "survival")
 
 
 @services.post("/wardcast-acuity", response_model=Json, openapi_extra=_CALL)
+@needs("predict")
 async def acuity_card(request: Request) -> Response:
     """A card with the level of nursing care, or none if the model does not fit the patient."""
     return await _cards(request, "acuity")
 
 
 @services.post("/wardcast-survival/feedback", response_model=Json, openapi_extra=_FEEDBACK)
+@needs("predict")
 async def survival_feedback(request: Request) -> Response:
     """Count the survival cards that users accepted or overrode."""
     return await _feedback(request, "survival")
 
 
 @services.post("/wardcast-acuity/feedback", response_model=Json, openapi_extra=_FEEDBACK)
+@needs("predict")
 async def acuity_feedback(request: Request) -> Response:
     """Count the acuity cards that users accepted or overrode."""
     return await _feedback(request, "acuity")
 
 
 async def _cards(request: Request, task: Task) -> Response:
-    service, settings = request.scope["service"], request.scope["hooks"]
+    settings = request.scope["hooks"]
+    ask = partial(cards, request.scope["service"], request.scope["caller"], task)
     query, body = parse_query(request.scope["query_string"]), await request.body()
     format, fetched_format = _formats(
         settings.encounter_classes, settings.observations_query, settings.fhir_servers
     )
     try:
-        return json_response({"cards": await cards(service, task, format, query, body)})
+        return json_response({"cards": await ask(format, query, body)})
     except FetchNeededError as needed:
         plan = needed.plan
     body = with_fetched(body, await fetch(plan, settings.fetch_seconds))
-    return json_response({"cards": await cards(service, task, fetched_format, query, body)})
+    return json_response({"cards": await ask(fetched_format, query, body)})
 
 
 async def _feedback(request: Request, task: Task) -> Response:

@@ -5,6 +5,7 @@ from fastapi.responses import JSONResponse
 
 from app.api.openapi import describe_request
 from app.api.routes.predict import respond
+from app.auth.permissions import needs, public
 from app.formats.examples import BUNDLE
 from app.formats.fhir import FHIR, MEDIA_TYPE
 from app.formats.fhir.capabilities import capability_statement, operation_definition
@@ -28,12 +29,14 @@ _IGNORED_PARAMETERS = (b"_format=", b"_pretty=")
 
 
 @discovery.get("/metadata")
+@public
 async def fhir_metadata() -> Json:
     """The CapabilityStatement."""
     return capability_statement()
 
 
 @discovery.get("/OperationDefinition/{name}")
+@public
 async def fhir_definition(name: str) -> Json:
     """The definition of `predict-survival` or `predict-acuity`."""
     tasks = {f"predict-{task}": task for task in TASKS}
@@ -43,12 +46,14 @@ async def fhir_definition(name: str) -> Json:
 
 
 @operations.post("/$predict-survival", response_model=Json, openapi_extra=_BUNDLE)
+@needs("predict")
 async def fhir_survival(request: Request) -> Response:
     """From a Bundle about one patient, a RiskAssessment of death in hospital."""
     return await _assess(request, "survival")
 
 
 @operations.post("/$predict-acuity", response_model=Json, openapi_extra=_BUNDLE)
+@needs("predict")
 async def fhir_acuity(request: Request) -> Response:
     """From a Bundle about one patient, a RiskAssessment of the nursing care needed."""
     return await _assess(request, "acuity")

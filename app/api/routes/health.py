@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from app.api.service import CurrentService
+from app.auth.permissions import public
 from models.errors import UnavailableError
 from models.serialization import Json
 from models.tasks import TASKS
@@ -11,12 +12,14 @@ router = APIRouter(prefix="/health", tags=["operations"])
 
 
 @router.get("/live")
+@public
 async def live() -> Json:
     """The process is up."""
     return {"status": "live"}
 
 
 @router.get("/ready")
+@public
 async def ready(service: CurrentService) -> Json:
     """Both tasks have a loaded model. `problems` names any newer one that was refused."""
     active, problems = dict(service.model_cache.active), list(service.model_cache.problems.values())

@@ -18,6 +18,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from app.api.service import CurrentService
+from app.auth.permissions import public
 from app.serving.model_cache import ModelCache
 
 router = APIRouter(tags=["operations"])
@@ -58,6 +59,7 @@ class _ModelVersionCollector(Collector):
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@public
 def metrics(service: CurrentService) -> Response:
     """Metrics in Prometheus's text format, summed over the API's processes."""
     registry = CollectorRegistry()

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.service import CurrentService
+from app.auth.permissions import needs
 from app.store.patients import outcomes
 from app.store.patients.encounters import ENCOUNTERS_LOCK
 from models.tasks import Level
@@ -30,6 +31,7 @@ class Outcome(BaseModel, extra="forbid", strict=True):
 
 
 @router.post("/outcomes")
+@needs("feed")
 def add_outcome(body: Outcome, service: CurrentService) -> Outcome:
     """Add or correct a stored encounter's outcome. The reply has all that is now known of it."""
     with service.database.write(ENCOUNTERS_LOCK) as connection:

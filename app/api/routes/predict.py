@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from app.api.openapi import describe_request
 from app.api.schemas import predictions
 from app.api.service import Service
+from app.auth.permissions import needs
 from app.formats import hl7v2
 from app.formats.examples import EXAMPLES
 from app.formats.format import Format
@@ -32,12 +33,14 @@ _BATCH_RULES = (
 
 
 @router.post("/survival", response_model=Survival, openapi_extra=_RECORD)
+@needs("predict")
 async def survival(request: Request) -> Response:
     """The risk of death in hospital, and each member's part in it."""
     return await respond(request, await _body(request), "survival", _format(request))
 
 
 @router.post("/acuity", response_model=Acuity, openapi_extra=_RECORD)
+@needs("predict")
 async def acuity(request: Request) -> Response:
     """The level of nursing care needed, and each member's part in it."""
     return await respond(request, await _body(request), "acuity", _format(request))
@@ -49,6 +52,7 @@ async def acuity(request: Request) -> Response:
     description=_BATCH_RULES,
     openapi_extra=_BATCH,
 )
+@needs("predict")
 async def survival_batch(request: Request) -> Response:
     return await respond(request, await request.body(), "survival", JSON, batch=True)
 
@@ -59,6 +63,7 @@ async def survival_batch(request: Request) -> Response:
     description=_BATCH_RULES,
     openapi_extra=_BATCH,
 )
+@needs("predict")
 async def acuity_batch(request: Request) -> Response:
     return await respond(request, await request.body(), "acuity", JSON, batch=True)
 
@@ -75,7 +80,8 @@ async def respond(
     service: Service = request.scope["service"]
     query = parse_query(request.scope["query_string"])
     context = PredictionContext(await service.model_cache.get(task, query.version), format, query)
-    return Response(await service.answer(context, body, batch), media_type=media_type)
+    reply = await service.answer(context, body, batch, request.scope["caller"])
+    return Response(reply, media_type=media_type)
 
 
 async def _body(request: Request) -> bytes:

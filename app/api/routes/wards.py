@@ -8,7 +8,8 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from app.api import uploads
 from app.api.openapi import describe_request
 from app.api.responses import json_response
-from app.api.service import CurrentService
+from app.api.service import CurrentCaller, CurrentService
+from app.auth.permissions import needs
 from app.formats.examples import EXAMPLES
 from app.patients.board import BoardBuilder, board_from_files
 from app.patients.schemas import Board, BoardRequest, Staff, Ward
@@ -28,15 +29,19 @@ _census_lock = asyncio.Lock()
 
 
 @router.get("")
-def list_wards(service: CurrentService) -> list[Ward]:
+@needs("view")
+def list_wards(service: CurrentService, caller: CurrentCaller) -> list[Ward]:
     """The wards that have current encounters: with no outcome, and scored within 24 hours."""
     with service.database.read() as connection:
         counts = encounters.count_by_ward(connection)
-    return [Ward(ward=ward, patients=count) for ward, count in counts.items()]
+    return [
+        Ward(ward=ward, patients=count) for ward, count in counts.items() if caller.reaches(ward)
+    ]
 
 
 @router.post("/board", response_model=Board, openapi_extra=_BODY)
-async def board(request: Request, service: CurrentService) -> Response:
+@needs("predict", "view")
+async def board(request: Request, service: CurrentService, caller: CurrentCaller) -> Response:
     """Patients ranked by need, the nurses that they take, and an even split. Nothing is stored."""
     body = await request.body()
     builder = BoardBuilder([await service.model_cache.get(task) for task in TASKS])
@@ -46,6 +51,8 @@ async def board(request: Request, service: CurrentService) -> Response:
         if query.records is not None and query.ward is None:
             rows = builder.rows_from_records(query.records)
         elif query.ward is not None and query.records is None:
+            caller.require("view", "a ward's board")
+            caller.require_ward(query.ward)
             rows = builder.rows_from_ward(service.database, query.ward)
         else:
             raise InvalidInputError.at("body", "bad_field", "give either records or ward")
@@ -57,6 +64,7 @@ async def board(request: Request, service: CurrentService) -> Response:
 @router.post(
     "/census", response_model=Board, dependencies=[uploads.only_parts("file", "staff", "columns")]
 )
+@needs("predict", "view")
 async def census_board(
     service: CurrentService,
     file: list[UploadFile],

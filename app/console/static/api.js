@@ -26,7 +26,9 @@ export async function call(method, path, { body, headers, bearer = key.get() } =
   });
   const document = await response.json().catch(() => null);
   if (response.ok) return document;
-  if (response.status === 401 && bearer === key.get()) dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401 && bearer && bearer === key.get()) {
+    dispatchEvent(new Event("unauthorized"));
+  }
   throw apiError(response, document);
 }
 

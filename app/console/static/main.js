@@ -1,35 +1,33 @@
 // The entry point: signing in, and routing by the URL's fragment.
 
-import { call, get, key } from "./api.js";
+import { call, key } from "./api.js";
 import { modelsPage } from "./models/page.js";
 import { monitoringPage } from "./monitoring/page.js";
 import { button } from "./components/controls.js";
 import { el, fill } from "./components/dom.js";
 import { emptyState, show } from "./components/states.js";
+import { watchIdleness } from "./idle.js";
 import { patientPage } from "./patient/page.js";
-import { signInPage } from "./sign-in.js";
+import { currentSession, signInPage } from "./sign-in.js";
 import { trainingPage } from "./training/page.js";
 import { wardPage } from "./ward/page.js";
 
 const PAGES = [
-  { path: "patient", title: "Try a patient", draw: patientPage },
-  { path: "ward", title: "Ward board", draw: wardPage },
-  { path: "models", title: "Models", draw: modelsPage },
-  { path: "training", title: "Training", draw: trainingPage, adminOnly: true },
-  { path: "monitoring", title: "Monitoring", draw: monitoringPage, adminOnly: true },
+  { path: "patient", title: "Try a patient", draw: patientPage, scopes: ["predict"] },
+  { path: "ward", title: "Ward board", draw: wardPage, scopes: ["predict", "view"] },
+  { path: "models", title: "Models", draw: modelsPage, scopes: ["predict"] },
+  { path: "training", title: "Training", draw: trainingPage, scopes: ["admin"] },
+  { path: "monitoring", title: "Monitoring", draw: monitoringPage, scopes: ["admin"] },
 ];
 
 const [main, nav, account] = ["main", "nav", ".account"].map((q) => document.querySelector(q));
 let session = null;
+let stopWatching = null;
 
 async function start() {
-  const code = location.hash.match(/^#sign-in=([\w-]+)/)?.[1];
   try {
-    if (code) {
-      history.replaceState(null, "", location.pathname);
-      key.set((await call("POST", "sign-in", { bearer: code })).key);
-    }
-    if (key.get()) startSession(await get("session"));
+    const granted = await currentSession();
+    if (granted) startSession(granted);
     else showSignIn();
   } catch (error) {
     showSignIn(error);
@@ -38,12 +36,17 @@ async function start() {
 
 function startSession(granted) {
   session = granted;
-  fill(account, el("span", `Key: ${session.name}`), button("Sign out", signOut));
+  stopWatching?.();
+  const onIdle = () => signOut(new Error("you were signed out after a time without use"));
+  stopWatching = session.idle_seconds ? watchIdleness(session.idle_seconds, onIdle) : null;
+  const name = session.idle_seconds ? session.name : `Key: ${session.name}`;
+  fill(account, el("span", name), button("Sign out", () => signOut()));
   route();
 }
 
 function showSignIn(error) {
   session = null;
+  stopWatching?.();
   document.title = "Sign in · Wardcast";
   fill(nav);
   fill(account);
@@ -51,30 +54,35 @@ function showSignIn(error) {
   main.querySelector("input").focus();
 }
 
-async function signOut() {
-  const failure = await call("DELETE", "session").catch((error) => error);
+/** Patients leave the screen at once, even if the service does not answer. */
+async function signOut(reason) {
+  const bearer = key.get();
   key.clear();
-  showSignIn(failure);
+  showSignIn(reason);
+  const failure = await call("DELETE", "session", { bearer }).catch((error) => error);
+  if (failure && failure.status !== 401 && !session) showSignIn(failure);
 }
 
 function route() {
   const [path, ...rest] = location.hash.split("/").slice(1);
-  const page = PAGES.find((entry) => entry.path === path) ?? PAGES[0];
+  const has = (scope) => session.scopes.includes(scope);
+  const allowed = PAGES.filter(({ scopes }) => scopes.some(has));
+  const page = PAGES.find((entry) => entry.path === path) ?? allowed[0];
   const link = (to) =>
     el("a", { href: `#/${to.path}`, "aria-current": to === page && "page" }, to.title);
-  const admin = session.scope === "admin";
+  const draw = () => page.draw({ admin: has("admin"), view: has("view"), rest });
   const content = el("div");
   document.title = `${page.title} · Wardcast`;
-  fill(nav, PAGES.map(link));
+  fill(nav, allowed.map(link));
   fill(main, el("h1", page.title), content);
-  show(content, () => (page.adminOnly && !admin ? needsAdmin(page) : page.draw({ admin, rest })));
+  show(content, allowed.includes(page) ? draw : () => needsScope(page));
 }
 
-function needsAdmin({ title }) {
+function needsScope({ title, scopes: [scope] }) {
   return emptyState(
-    `${title} needs a key with the scope admin`,
-    "Yours has the scope predict. Whoever runs Wardcast can make one with ",
-    el("code", "wardcast keys add NAME --scope admin"),
+    `${title} needs a key with the scope ${scope}`,
+    `Yours has ${session.scopes.join(", ")}. Whoever runs Wardcast can make one with `,
+    el("code", `wardcast keys add NAME --scope ${scope}`),
     ".",
   );
 }

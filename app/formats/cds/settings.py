@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -81,6 +81,8 @@ class HookSettings(BaseSettings):
     issuers: Annotated[dict[str, dict[str, PublicKey]], NoDecode, PlainValidator(_issuers)] = {}
     # Where the EHR reaches the service. A token's audience is this, and then the route.
     url: str = ""
+    # What a token may do. With `feed`, a call may send record=true.
+    scope: Literal["predict", "feed"] = "predict"
     origins: _Strings = ()
     encounter_classes: _Strings = IN_HOSPITAL
     # If set, the one search for results, in place of one for each category.

@@ -1,9 +1,6 @@
-import json
 import re
 import sqlite3
 import stat
-import subprocess
-import sys
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
@@ -15,29 +12,6 @@ from app.formats.examples import LAB_PANEL
 from tests.installation import Installation, eventually
 from tests.records import record, result
 
-OPEN_PATHS = {
-    *("/", "/docs", "/openapi.json", "/catalog", "/health/live", "/health/ready", "/metrics"),
-    *("/cds-services", "/fhir/metadata", "/fhir/OperationDefinition/{name}"),
-}
-# From the router, since the OpenAPI schema may leave a route out. Static mounts have no methods.
-LIST_ROUTES = """
-import json
-from fastapi.routing import iter_route_contexts
-from app.api.application import create_app
-
-routes = iter_route_contexts(create_app().api.routes)
-print(json.dumps([(method, route.path) for route in routes for method in route.methods or ()]))
-"""
-
-
-@pytest.fixture(scope="module")
-def routes(server):
-    """The method and path template of each of the application's routes."""
-    command = [sys.executable, "-c", LIST_ROUTES]
-    listed = json.loads(subprocess.check_output(command, env=server.installation.env))
-    assert ["POST", "/admin/retrain"] in listed
-    return [(method, path) for method, path in listed if method != "HEAD"]
-
 
 def call(server, method, template, headers=None):
     path = re.sub(r"\{.*?\}", "predict-survival", template)
@@ -46,33 +20,6 @@ def call(server, method, template, headers=None):
 
 def bearer(key):
     return {"Authorization": f"Bearer {key.strip()}"}
-
-
-@pytest.mark.parametrize("path", sorted(OPEN_PATHS))
-def test_open_routes_need_no_key(server, path):
-    assert call(server, "GET", path).status_code == 200
-
-
-@pytest.mark.parametrize("headers", [{}, bearer("wrong"), {"Authorization": "Basic eDp5"}])
-def test_every_other_route_needs_one(server, routes, headers):
-    for method, path in routes:
-        if method == "GET" and path in OPEN_PATHS:
-            continue
-        response = call(server, method, path, headers)
-
-        assert response.status_code == 401, (method, path)
-        assert response.headers["www-authenticate"] == "Bearer"
-        assert path.startswith("/fhir/") or response.json()["status"] == 401
-
-
-def test_a_predict_key_is_forbidden_the_admin_routes_and_no_others(installation, routes):
-    server = installation.serve("--no-worker")
-    key = bearer(installation.run("keys", "add", "ward-7").stdout)
-
-    forbidden = {route for route in routes if call(server, *route, key).status_code == 403}
-
-    admin = {(method, path) for method, path in routes if path.startswith("/admin/")}
-    assert forbidden == admin | {("POST", "/outcomes")}
 
 
 @pytest.mark.parametrize(

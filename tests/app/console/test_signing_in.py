@@ -8,7 +8,7 @@ from tests.stored import writing
 
 def test_a_link_signs_in_once_and_leaves_no_secret_in_an_address_or_on_disk(page, site):
     with writing(site.installation) as connection:
-        code = sign_in.create_code(connection)
+        code = sign_in.create_code(connection, "test")
     addresses = []
     page.on("request", lambda request: addresses.append(request.url))
 
@@ -18,6 +18,8 @@ def test_a_link_signs_in_once_and_leaves_no_secret_in_an_address_or_on_disk(page
     assert any(address.endswith("/sign-in") for address in addresses)
     assert code not in "".join([page.url, *addresses])
     assert page.evaluate("localStorage.length") == 0
+    page.goto(f"/?again#sign-in={code}")
+    expect(page.get_by_role("heading", name="Try a patient")).to_be_visible()
     press(page, "Sign out")
     expect(page.get_by_label("API key")).to_be_focused()
     assert page.evaluate("sessionStorage.length") == 0
@@ -36,12 +38,16 @@ def test_a_wrong_key_is_refused_with_a_message(page):
 
 def test_a_predict_key_is_told_what_other_pages_need_until_it_is_revoked(page, visit, site):
     with writing(site.installation) as connection:
-        key = keys.add(connection, MARKUP, "predict")
+        key = keys.add(connection, MARKUP, ["predict"])
 
     visit("models", key)
     expect(page.get_by_role("heading", name="Survival model 1")).to_be_visible()
     expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
-    page.get_by_role("link", name="Training").press("Enter")
+    expect(page.get_by_role("link", name="Training")).to_have_count(0)
+    page.get_by_role("link", name="Ward board").press("Enter")
+    expect(page.get_by_role("button", name="Made-up ward")).to_be_visible()
+    expect(page.get_by_label("Current encounters")).to_have_count(0)
+    page.goto("/#/training")
     expect(page.get_by_text("Training needs a key with the scope admin")).to_be_visible()
     check_page(page)
 
@@ -49,7 +55,7 @@ def test_a_predict_key_is_told_what_other_pages_need_until_it_is_revoked(page, v
     eventually(
         lambda: site.client.get("/session", headers={"Authorization": f"Bearer {key}"}).is_error
     )
-    page.get_by_role("link", name="Ward board").press("Enter")
+    page.get_by_role("link", name="Models").press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("sign in again")
 
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request
 
 from app.api.openapi import describe_request
 from app.api.service import Actor, CurrentService, Service
+from app.auth.permissions import needs
 from app.formats.code_map import CodeList, as_list, read_code_map
 from app.formats.code_map_draft import draft_code_map
 from app.store import site, traffic, value_counts
@@ -25,6 +26,7 @@ _BODY["requestBody"]["content"]["text/csv"] = _CSV
 
 
 @router.get("")
+@needs("admin", audited=False)
 def get_code_map(service: CurrentService) -> CodeList:
     """Each local code, and the catalogue test that it stands for."""
     with service.database.read() as connection:
@@ -32,6 +34,7 @@ def get_code_map(service: CurrentService) -> CodeList:
 
 
 @router.get("/draft")
+@needs("admin", audited=False)
 async def get_draft(service: CurrentService) -> CodeList:
     """The map, with a line to check for each code that was ignored in the last 30 days."""
     readers = [(await service.model_cache.get(task)).model.preprocessor for task in TASKS]
@@ -39,6 +42,7 @@ async def get_draft(service: CurrentService) -> CodeList:
 
 
 @router.put("", openapi_extra=_BODY)
+@needs("admin")
 async def put_code_map(request: Request, service: CurrentService, actor: Actor) -> CodeList:
     """Replace the whole map. A code with no test is left out of every record and cohort."""
     return await asyncio.to_thread(_replace, service, await request.body(), actor)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, UploadFile
 from app.api import uploads
 from app.api.schemas.admin import DatasetReport
 from app.api.service import Actor, CurrentService
+from app.auth.permissions import needs
 from app.jobs.dataset_import import import_dataset
 from app.processes import run_in_subprocess
 from app.store import datasets
@@ -18,6 +19,7 @@ _import_lock = asyncio.Lock()
 
 
 @router.post("", status_code=201, dependencies=[uploads.only_parts("file", "columns")])
+@needs("admin")
 async def add_dataset(
     file: list[UploadFile],
     service: CurrentService,
@@ -39,6 +41,7 @@ async def add_dataset(
 
 
 @router.get("")
+@needs("admin", audited=False)
 def list_datasets(service: CurrentService) -> list[DatasetReport]:
     """Every stored dataset, the newest first."""
     with service.database.read() as connection:
@@ -46,6 +49,7 @@ def list_datasets(service: CurrentService) -> list[DatasetReport]:
 
 
 @router.get("/{id}")
+@needs("admin", audited=False)
 def show_dataset(id: str, service: CurrentService) -> DatasetReport:
     """What a dataset holds, and what was left out of it."""
     with service.database.read() as connection:
@@ -53,6 +57,7 @@ def show_dataset(id: str, service: CurrentService) -> DatasetReport:
 
 
 @router.delete("/{id}", status_code=204)
+@needs("admin")
 def delete_dataset(id: str, service: CurrentService) -> None:
     """Erase a dataset, unless a job needs it. Models that were trained on it stay."""
     datasets.remove(service.database, id)

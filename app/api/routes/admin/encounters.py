@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.api.service import CurrentService, Service
+from app.auth.permissions import needs
 from app.logs import log_failure
 from app.store import scrubbing
 from app.store.patients import erasure
@@ -24,6 +25,7 @@ router = APIRouter(prefix="/encounters", tags=["monitoring"])
 
 
 @router.delete("/{id:anything}", status_code=204)
+@needs("admin")
 def erase_encounter(id: str, service: CurrentService) -> None:
     """Erase an encounter with its results, answers and outcome. Percent-encode the id."""
     erasure.erase(service.database, id)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from app.api.schemas.admin import Job, Retrain
 from app.api.service import Actor, CurrentService
+from app.auth.permissions import needs
 from app.store import datasets, jobs
 from app.store.patients import recorded
 from models.training.plan import plan_for
@@ -14,6 +15,7 @@ router = APIRouter(tags=["training"])
 
 
 @router.post("/retrain", status_code=202)
+@needs("admin")
 def retrain(body: Retrain, service: CurrentService, actor: Actor, response: Response) -> Job:
     """Check a request to train, and queue it. Follow the job at `/admin/jobs/{id}`."""
     uploaded = body.dataset != recorded.RECORDED
@@ -40,6 +42,7 @@ def retrain(body: Retrain, service: CurrentService, actor: Actor, response: Resp
 
 
 @router.get("/jobs")
+@needs("admin", audited=False)
 def list_jobs(
     service: CurrentService, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> list[Job]:
@@ -49,6 +52,7 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}")
+@needs("admin", audited=False)
 def show_job(id: str, service: CurrentService) -> Job:
     """How far a job has come; at its end, both models' scores and what was decided."""
     with service.database.read() as connection:
@@ -60,6 +64,7 @@ def show_job(id: str, service: CurrentService) -> Job:
 
 
 @router.post("/jobs/{id}/cancel")
+@needs("admin")
 def cancel_job(id: str, service: CurrentService) -> Job:
     """Stop a job for good. It stores no model."""
     with service.database.write() as connection:

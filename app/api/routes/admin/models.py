@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response, UploadFile
 from app.api import uploads
 from app.api.schemas.admin import HistoryEntry, Version
 from app.api.service import Actor, CurrentService
+from app.auth.permissions import needs
 from app.store import history, registry
 from models.errors import InvalidInputError
 from models.serialization import Json
@@ -16,6 +17,7 @@ _ZIP = "application/zip"
 
 
 @router.post("/{task}/{version}/activate")
+@needs("admin")
 def activate(task: Task, version: int, service: CurrentService, actor: Actor) -> Version:
     """Serve this version. Every process switches within two seconds, and fails no request."""
     with service.database.write(registry.REGISTRY_LOCK) as connection:
@@ -25,6 +27,7 @@ def activate(task: Task, version: int, service: CurrentService, actor: Actor) ->
 
 
 @router.post("/{task}/rollback")
+@needs("admin")
 def roll_back(task: Task, service: CurrentService, actor: Actor) -> Version:
     """Go back to the version that was active before. Each call goes one further back."""
     with service.database.write(registry.REGISTRY_LOCK) as connection:
@@ -34,6 +37,7 @@ def roll_back(task: Task, service: CurrentService, actor: Actor) -> Version:
 
 
 @router.get("/history", response_model=list[HistoryEntry])
+@needs("admin", audited=False)
 def show_history(service: CurrentService, task: Task | None = None) -> list[Json]:
     """Who did what to which model, and when; the newest first."""
     with service.database.read() as connection:
@@ -43,6 +47,7 @@ def show_history(service: CurrentService, task: Task | None = None) -> list[Json
 @router.get(
     "/{task}/{version}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}}
 )
+@needs("admin")
 def export_model(task: Task, version: int, service: CurrentService, actor: Actor) -> Response:
     """A model and its card as one file. That of a `pas` model is patient data."""
     content = registry.export_model(service.database, task, version, actor)
@@ -51,6 +56,7 @@ def export_model(task: Task, version: int, service: CurrentService, actor: Actor
 
 
 @router.post("/import", status_code=201, dependencies=[uploads.ONLY_FILES])
+@needs("admin")
 def import_model(file: list[UploadFile], service: CurrentService, actor: Actor) -> Version:
     """Store one exported model as a new version, without activating it."""
     if len(file) != 1:

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from app.api.responses import json_response
 from app.api.service import CurrentService
+from app.auth.permissions import needs
 from app.monitoring import report
 from app.store.value_counts import RETENTION_DAYS
 from models.monitoring.alarms import Kind
@@ -116,6 +117,7 @@ class Monitoring(TypedDict):
 
 
 @router.get("/monitoring", response_model=Monitoring)
+@needs("admin", audited=False)
 def show_monitoring(
     service: CurrentService, days: Annotated[int, Query(ge=1, le=RETENTION_DAYS)] = 30
 ) -> Response:

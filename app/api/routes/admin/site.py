@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from app.api.openapi import describe_request
 from app.api.service import Actor, CurrentService
+from app.auth.permissions import needs
 from app.store import site
 from app.store.site import WardSettings
 from models.record.validation import from_pydantic, parse_json, parse_model
@@ -24,6 +25,7 @@ _WardName = Annotated[str, Path(min_length=1, max_length=200, pattern=r"^[^\x00]
 
 
 @router.get("/limits")
+@needs("admin", audited=False)
 def get_limits(service: CurrentService) -> SiteLimits:
     """Every limit and rule in force: the standard ones, with the site's changes."""
     with service.database.read() as connection:
@@ -31,6 +33,7 @@ def get_limits(service: CurrentService) -> SiteLimits:
 
 
 @router.put("/limits", openapi_extra=_LIMITS)
+@needs("admin")
 async def put_limits(request: Request, service: CurrentService, actor: Actor) -> SiteLimits:
     """Replace the site's changes. What the body leaves out is standard, so `{}` resets them all."""
     body = await request.body()
@@ -48,6 +51,7 @@ async def put_limits(request: Request, service: CurrentService, actor: Actor) ->
 
 
 @router.get("/wards")
+@needs("admin", audited=False)
 def list_ward_settings(service: CurrentService) -> dict[str, WardSettings]:
     """Each ward that has settings of its own."""
     with service.database.read() as connection:
@@ -55,12 +59,14 @@ def list_ward_settings(service: CurrentService) -> dict[str, WardSettings]:
 
 
 @router.get("/wards/{ward:path}")
+@needs("admin", audited=False)
 def get_ward(ward: _WardName, service: CurrentService) -> WardSettings:
     """The ward's own `setting` and `ratios`, which are empty until they are put."""
     return list_ward_settings(service).get(ward, WardSettings())
 
 
 @router.put("/wards/{ward:path}", openapi_extra=_WARD)
+@needs("admin")
 async def put_ward(
     ward: _WardName, request: Request, service: CurrentService, actor: Actor
 ) -> WardSettings:

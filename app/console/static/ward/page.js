@@ -13,10 +13,11 @@ import { EXAMPLE_WARD } from "./example.js";
 
 const RATIOS = "wardcast.ratios";
 
-export async function wardPage() {
-  const [catalogue, wards] = await Promise.all([loadCatalogue(), get("wards")]);
+export async function wardPage({ view }) {
+  const [catalogue, wards] = await Promise.all([loadCatalogue(), view ? get("wards") : null]);
   const staff = staffFields();
-  const advice = "Choose a ward, upload a census in any cohort format, or try the made-up ward.";
+  const first = view ? "Choose a ward, upload" : "Upload";
+  const advice = `${first} a census in any cohort format, or try the made-up ward.`;
   const board = el("div", emptyState("No patients yet", advice));
   let source;
 
@@ -37,7 +38,8 @@ export async function wardPage() {
   }
 
   const staffing = form(draw, staff.element, el("button", "Update"));
-  const sources = el("div.controls", sourceControls(wards, use));
+  const [chooser, ...others] = sourceControls(wards ?? [], use);
+  const sources = el("div.controls", view && chooser, others);
   return [el("section.panel.setup", { "aria-label": "Setup" }, sources, staffing), board];
 }
 

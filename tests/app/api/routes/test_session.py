@@ -49,7 +49,7 @@ def test_a_link_signs_in_once_across_processes_and_its_key_can_be_revoked_or_exp
 
     def new_code():
         with writing(any_installation) as connection:
-            return sign_in.create_code(connection)
+            return sign_in.create_code(connection, "test")
 
     def expire(table):
         with writing(any_installation) as connection:
