@@ -9,6 +9,7 @@ from app.store import traffic, value_counts
 from app.store.database import Database
 from models.cohort import Preprocessor
 from models.inference import Model
+from models.monitoring.common_codes import CommonCodes
 from models.monitoring.counts import StreamCounter
 from models.tasks import TASKS, Task
 
@@ -27,7 +28,8 @@ class TrafficCounter:
         self._database = database
         self._lock = threading.Lock()
         self._pending = {task: deque[tuple[Preprocessor, TrafficSample]]() for task in TASKS}
-        self._counters = {task: StreamCounter() for task in TASKS}
+        self._codes = CommonCodes()
+        self._counters = {task: StreamCounter(self._codes) for task in TASKS}
         # Each is written by one thread only: the first by requests, the second by a flush.
         self._added, self._flushed = dict.fromkeys(TASKS, 0), dict.fromkeys(TASKS, 0)
         self._last_total = self._deferrals = 0
@@ -57,17 +59,19 @@ class TrafficCounter:
         records = self._added[task] - self._flushed[task]
         self._flushed[task] += records
         counter = self._counters[task]
+        for _, sample in samples:
+            self._codes.add(sample.keys, sample.age, sample.encounter)
         for preprocessor, sample in samples:
             patient = sample.encounter or sample.age
             counter.add(preprocessor, patient, sample.keys, sample.used, sample.ignored)
         day, values = counter.take(records)
-        shapes = Counter(_shape(sample) for _, sample in samples if sample.used is not None)
+        shapes = Counter(self._shape(*pair) for pair in samples if pair[1].used is not None)
         with self._database.write(traffic.TRAFFIC_LOCK) as connection:
             value_counts.add(connection, task, day, values)
             if shapes:
                 traffic.add(connection, task, shapes)
 
-
-def _shape(sample: TrafficSample) -> traffic.StoredShape:
-    keys = list(dict.fromkeys(sample.keys))[:_MAX_KEYS]
-    return traffic.StoredShape(traffic.age_band(sample.age), frozenset(keys), sample.diagnosed)
+    def _shape(self, preprocessor: Preprocessor, sample: TrafficSample) -> traffic.StoredShape:
+        sent = list(dict.fromkeys(sample.keys))[:_MAX_KEYS]
+        keys = filter(None, (self._codes.storable_key(key, preprocessor.keys) for key in sent))
+        return traffic.StoredShape(traffic.age_band(sample.age), frozenset(keys), sample.diagnosed)

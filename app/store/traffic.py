@@ -21,7 +21,7 @@ class StoredShape(NamedTuple):
 
     # The lowest age of the band. Bands are five years wide, and one begins at 18.
     age: int
-    # As they were sent, before the code map.
+    # As they were sent, before the code map, if several patients had them: see `CommonCodes`.
     keys: frozenset[ObservationKey]
     diagnosed: bool
 

@@ -9,6 +9,7 @@ from models.catalogue import ObservationKey
 from models.cohort import Preprocessor
 from models.errors import ErrorDetail
 from models.inference.reply import Used
+from models.monitoring.common_codes import CommonCodes
 
 # How many records had each rounded value of a test. None stands for one that could not be read.
 Counts = Counter[float | None]
@@ -55,7 +56,8 @@ def append_recent(recent: RecentValues, values: Iterable[float | None]) -> Recen
 class StreamCounter:
     """Counts one stream of records. Its recent patients are kept in memory only."""
 
-    def __init__(self) -> None:
+    def __init__(self, codes: CommonCodes | None = None) -> None:
+        self._codes = codes or CommonCodes()
         self._day = DailyCounts()
         self._new_values: defaultdict[str, list[float | None]] = defaultdict(list)
         self._patients = defaultdict[str, deque[Hashable]](lambda: deque(maxlen=_LAST_PATIENTS))
@@ -108,11 +110,16 @@ class StreamCounter:
     ) -> set[str]:
         """Count what was ignored, and return the tests with an unreadable value or unit."""
         distinct = set(keys)
-        codes = {key[0] for key in distinct}
+        by_code = {key[0]: key for key in distinct}
         reasons = {(detail["code"], detail["reason"]) for detail in details if "code" in detail}
-        # A diagnosis could identify a patient, and the code map has no use for it.
-        named = {(code if code in codes else "diagnoses", reason) for code, reason in reasons}
-        self._day.ignored.update({(code[:_MAX_CODE_LENGTH], reason) for code, reason in named})
+
+        def name(code: str) -> str:
+            # A diagnosis could identify a patient, and the code map has no use for it.
+            if code not in by_code:
+                return "diagnoses"
+            return self._codes.storable_code(by_code[code], preprocessor.keys)[:_MAX_CODE_LENGTH]
+
+        self._day.ignored.update({(name(code), reason) for code, reason in reasons})
         bad = {code for code, reason in reasons if reason in _UNREADABLE}
         tests = (preprocessor.keys.identify(key)[0] for key in distinct if key[0] in bad)
         return {test.name for test in tests if test and test.name in preprocessor.column}

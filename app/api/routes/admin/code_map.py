@@ -15,6 +15,7 @@ from app.store import site, traffic, value_counts
 from app.store.tables import now
 from models.catalogue import ObservationKey
 from models.cohort import Preprocessor
+from models.monitoring.common_codes import RARE
 from models.tasks import TASKS
 
 router = APIRouter(prefix="/code-map", tags=["site"])
@@ -59,9 +60,9 @@ def _draft(service: Service, readers: list[Preprocessor]) -> CodeList:
                 sent.update(dict.fromkeys(shape.keys, requests))
             for day in value_counts.days(connection, task, since, ()).values():
                 for (code, reason), count in day.ignored.items():
-                    if reason == "unknown_code" and code != "diagnoses":
+                    if reason == "unknown_code" and code not in ("diagnoses", RARE):
                         ignored[code] += count
-    # Of a request that was refused, only the codes are kept.
+    # Of a request that was refused, or a code with a rare unit, only the code is kept.
     answered = {key[0] for key in sent}
     sent.update({(code, None, None): n for code, n in ignored.items() if code not in answered})
     return draft_code_map(code_map, sent, readers)
