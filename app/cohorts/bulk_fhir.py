@@ -59,24 +59,27 @@ def recognises(file: File) -> bool:
 
 
 def read(files: Sequence[File], workspace: Workspace, source: Source, codes: CodeMap) -> Dataset:
-    catalogue = standard_catalogue()
-    preprocessor = Preprocessor(catalogue, tuple(t.name for t in catalogue.tests), code_map=codes)
+    catalogue, zone = standard_catalogue(), workspace.zone
+    tests = tuple(test.name for test in catalogue.tests)
+    preprocessor = Preprocessor(catalogue, tests, code_map=codes, zone=zone)
     builder, admissions = RecordsBuilder(), []
     used: Counter[str] = Counter()
     with closing(ExportIndex(files, workspace)) as index:
         workspace.leave_out("repeats of a resource", index.build())
         for patient in filter(None, map(index.at, index.patients())):
-            stays, named = hospital_stays(patient, index.about(patient.address, "Encounter"))
+            stays, named = hospital_stays(patient, index.about(patient.address, "Encounter"), zone)
             used["Encounter"] += len(named)
             if not stays:
                 continue
             if not patient.json.get("birthDate"):
                 workspace.leave_out(STAYS_WITHOUT_AGE, len(stays))
                 continue
-            place([e for kind in _EVENTS for e in index.about(patient.address, kind)], stays, named)
+            events = [e for kind in _EVENTS for e in index.about(patient.address, kind)]
+            place(events, stays, named, zone)
             if current := [stay for stay in stays if isnan(stay.admission.end)]:
                 given = [e for kind in _TREATMENTS for e in index.about(patient.address, kind)]
-                place(given, current, {a: s for a, s in named.items() if isnan(s.admission.end)})
+                open_stays = {a: s for a, s in named.items() if isnan(s.admission.end)}
+                place(given, current, open_stays, zone)
             read_events: set[str] = set()
             for stay in stays:
                 resources = _resources(stay, index, workspace)

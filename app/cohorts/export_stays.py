@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isnan, nan
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from app.cohorts.export_index import Exported, address_of
-from app.formats.fhir.encounters import IN_HOSPITAL
+from app.formats.concepts import Coding, Concept
+from app.formats.deaths import is_death
+from app.formats.fhir.encounters import IN_HOSPITAL, NOT_STARTED
 from app.formats.times import read_times
 from models.readers.admissions import DAY, Admission
 
 # Results from the emergency department are known on admission.
 LEAD_HOURS = 24
-_NOT_STARTED = ("planned", "cancelled", "entered-in-error")
-# FHIR's discharge-disposition, the UB-04 codes of HL7's table 0112, and SNOMED CT's "dead".
-_DIED = {"exp", "20", "40", "41", "42", "419099009"}
-_SYSTEMS = ("nubc", "v2-0112", "snomed")
-_DIED_WORDS = {"died", "dead", "death", "deceased", "expired"}
 _TIMES = (
     ("effectiveDateTime",),
     ("effectiveInstant",),
@@ -45,12 +43,12 @@ def text_at(json: Any, *path: str) -> str:
 
 
 def hospital_stays(
-    patient: Exported, encounters: Sequence[Exported]
+    patient: Exported, encounters: Sequence[Exported], zone: ZoneInfo | None
 ) -> tuple[list[ExportedStay], dict[str, ExportedStay]]:
     """The stays in order, and each by the address of its Encounter or of one that is part of it."""
     death = text_at(patient.json, "deceasedDateTime")
     periods = [text_at(e.json, "period", end) for e in encounters for end in ("start", "end")]
-    seconds = read_times(filter(None, (death, *periods)))
+    seconds = read_times(filter(None, (death, *periods)), zone)
     deceased = bool(death) or patient.json.get("deceasedBoolean") is True
     # A year or a month does not say whether the death was in hospital.
     died_at = seconds.get(death, nan) if len(death) >= len("2026-03-01") else nan
@@ -59,7 +57,7 @@ def hospital_stays(
         json, end = encounter.json, text_at(encounter.json, "period", "end")
         start = seconds.get(text_at(json, "period", "start"), nan)
         in_hospital = text_at(json, "class", "code").upper() in IN_HOSPITAL
-        if in_hospital and json.get("status") not in _NOT_STARTED and not isnan(start):
+        if in_hospital and json.get("status") not in NOT_STARTED and not isnan(start):
             ended = seconds.get(end, nan) + (0 if "T" in end else DAY - 1)
             ids = patient.address.partition("/")[2], encounter.address.partition("/")[2]
             admission = Admission(*ids, start, ended, _discharged_dead(json), deceased, died_at)
@@ -74,11 +72,11 @@ def hospital_stays(
 
 
 def place(
-    events: Sequence[Exported], stays: Sequence[ExportedStay], named: dict[str, ExportedStay]
+    events: Sequence[Exported], stays: Sequence[ExportedStay], named: dict[str, ExportedStay], zone: ZoneInfo | None
 ) -> None:
     """Give each resource to the stay that it names, or else to the last one in progress."""
     texts = [next(filter(None, (text_at(e.json, *path) for path in _TIMES)), "") for e in events]
-    seconds = read_times(filter(None, texts))
+    seconds = read_times(filter(None, texts), zone)
     timed = [(seconds.get(text, nan), event) for text, event in zip(texts, events, strict=True)]
     for time, event in sorted(timed, key=lambda pair: 0 if isnan(pair[0]) else pair[0]):
         stay = named.get(address_of(text_at(event.json, "encounter", "reference"), "Encounter"))
@@ -100,12 +98,9 @@ def _discharged_dead(encounter: dict[str, Any]) -> bool | None:
     disposition = stay.get("dischargeDisposition") if isinstance(stay, dict) else None
     if not isinstance(disposition, dict):
         return None
-    codings = disposition.get("coding")
-    words = {text_at(disposition, "text").lower()}
-    for coding in codings if isinstance(codings, list) else ():
-        code, system = text_at(coding, "code").lower(), text_at(coding, "system").lower()
-        # A site's own code 20 may mean anything.
-        if code in _DIED and (not code.isdigit() or any(s in system for s in _SYSTEMS)):
-            return True
-        words |= {code, text_at(coding, "display").lower()}
-    return not words.isdisjoint(_DIED_WORDS)
+    listed = disposition.get("coding")
+    codings = (
+        Coding(*(text_at(coding, key) for key in ("system", "code", "display")))
+        for coding in (listed if isinstance(listed, list) else ())
+    )
+    return is_death(Concept(tuple(codings), text_at(disposition, "text")))

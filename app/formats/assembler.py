@@ -1,13 +1,13 @@
 """Assembles the results and diagnoses of a FHIR or HL7 v2 message into a `PatientRecord`."""
 
-from math import inf, nan
+from math import nan
 from typing import NamedTuple
 
 from app.formats.concepts import Concept, diagnosis_of
 from app.formats.identities import Identity, SentTest, identities_of
 from app.formats.reference_ranges import ReferenceRange
 from app.formats.specimens import CORD
-from app.formats.times import age_at, newest, read_times, scored_time
+from app.formats.times import Clock, age_at, newest, read_times, scored_time
 from app.formats.values import is_comment, plain_value, shown
 from models.catalogue import Exclusion, ObservationKey, Reason
 from models.catalogue.text_values import holds_result
@@ -20,6 +20,7 @@ from models.record.schema import MAX_DIAGNOSES, MAX_OBSERVATIONS
 from models.tasks import Setting
 
 _MAX_LABEL = 120
+_REVISIONS = (ResultStatus.CORRECTED, ResultStatus.RETRACTED)
 _CORRECTED_BY_COMMENT = "A correction of {} holds a comment and no value: check it ({})."
 
 
@@ -53,7 +54,8 @@ def _is_digits(value: object) -> bool:
 class RecordAssembler:
     """Collects one record. Times stay text until `build`: one with no zone takes the others'."""
 
-    def __init__(self, preprocessor: Preprocessor) -> None:
+    def __init__(self, preprocessor: Preprocessor, sent_at: str | None = None) -> None:
+        self.zone, self.clock = preprocessor.zone, Clock(preprocessor.zone, sent_at)
         self._preprocessor = preprocessor
         self._identities = identities_of(preprocessor)
         self.warnings: list[str] = []
@@ -64,7 +66,7 @@ class RecordAssembler:
         self._values: list[object] = []
         self._times: list[str | None] = []
         self._statuses: list[ResultStatus] = []
-        self._corrected_at: dict[int, str] = {}
+        self._issued: dict[int, str] = {}
         self._diagnoses: list[tuple[Diagnosis, str | None]] = []
 
     def identify(self, test: SentTest, normal: ReferenceRange | None = None) -> Identity:
@@ -96,8 +98,8 @@ class RecordAssembler:
                 status = ResultStatus.PRELIMINARY
         if row == MAX_OBSERVATIONS:
             check_count(row + 1, MAX_OBSERVATIONS, "observations", location)
-        if issued and status is ResultStatus.CORRECTED:
-            self._corrected_at[row] = issued
+        if issued and status in _REVISIONS:
+            self._issued[row] = issued
         self._locations.append(location)
         self._keys.append(key)
         self._values.append(value)
@@ -118,7 +120,7 @@ class RecordAssembler:
     def newest_time(self) -> str | None:
         """The time of the newest result so far, as it was sent."""
         sent = (time for time, status in zip(self._times, self._statuses, strict=True) if status)
-        seconds = read_times(filter(None, sent))
+        seconds = read_times(filter(None, sent), self.zone)
         return {moment: text for text, moment in seconds.items()}.get(newest(seconds.values()))
 
     def add_diagnosis(
@@ -128,17 +130,24 @@ class RecordAssembler:
         diagnosis = diagnosis_of(concept, self._preprocessor)
         self._diagnoses.append((diagnosis._replace(location=location, retracted=retracted), time))
 
-    def build(self, demographics: Demographics, visit: Visit) -> PatientRecord:
+    def build(
+        self, demographics: Demographics, visit: Visit, event_time: float | None = None
+    ) -> PatientRecord:
+        """The record, with the age at `event_time` or else at the newest result."""
         others = (*(time for _, time in self._diagnoses if time), visit.admitted_at)
-        seconds = read_times((*self._times, *self._corrected_at.values(), *others))
+        seconds = self.clock.read((*self._times, *others))
+        issued = self.clock.read(self._issued.values()) if self._issued else {}
         times = self._result_times(seconds)
-        self._keep_last_corrections(times, seconds)
-        scored = scored_time(self._keys, self._values, times, self._statuses, self._preprocessor)
-        # A panic flag is scored even if its test is not known.
-        flagged = [times[row] for row, remark in self._remarks.items() if remark.panic]
-        scored = newest((scored, *flagged)) if flagged else scored
+        moment = self._scored_time(times) if event_time is None else newest([event_time])
+        try:
+            age, no_age = age_at(moment, demographics.born, demographics.location), None
+        except InvalidInputError as error:
+            # A mistyped date of birth must not lose an admission or a discharge.
+            if demographics.born and event_time is None:
+                raise
+            age, no_age = nan, error.with_traceback(None)
         return PatientRecord(
-            age=age_at(scored, demographics.born, demographics.location),
+            age=age,
             sex=demographics.sex,
             admitted_at=seconds.get(visit.admitted_at, nan),
             diagnoses=[
@@ -156,7 +165,15 @@ class RecordAssembler:
             warnings=self.warnings[:MAX_WARNINGS],
             ignored=self.ignored,
             remarks=self._remarks,
+            issued={row: issued[at] for row, at in self._issued.items() if at in issued},
+            no_age=no_age,
         )
+
+    def _scored_time(self, times: list[float]) -> float:
+        scored = scored_time(self._keys, self._values, times, self._statuses, self._preprocessor)
+        # A panic flag is scored even if its test is not known.
+        flagged = [times[row] for row, remark in self._remarks.items() if remark.panic]
+        return newest((scored, *flagged)) if flagged else scored
 
     def _result_times(self, seconds: dict[str | None, float]) -> list[float]:
         """Each result's time. An unreadable one excludes it: untimed, it would count as newest."""
@@ -165,12 +182,3 @@ class RecordAssembler:
                 detail = f"{time[:40]!r} cannot be read as a time, so the result has no place"
                 self._values[row] = Exclusion(Reason.BAD_VALUE, detail)
         return [seconds.get(time, nan) for time in self._times]
-
-    def _keep_last_corrections(self, times: list[float], seconds: dict[str | None, float]) -> None:
-        """Demote to FINAL each correction that a later-issued one replaces."""
-        last_issued: dict[tuple[str, float], float] = {}
-        issued = {row: seconds.get(time, -inf) for row, time in self._corrected_at.items()}
-        for row in sorted(issued, key=issued.__getitem__, reverse=True):
-            slot = self._preprocessor.keys.canonical_name(self._keys[row]), times[row]
-            if times[row] == times[row] and issued[row] < last_issued.setdefault(slot, issued[row]):
-                self._statuses[row] = ResultStatus.FINAL

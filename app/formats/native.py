@@ -53,8 +53,8 @@ def join_batch(results: Iterable[bytes | WardcastError]) -> bytes:
     return b'{"results":[%b]}' % b",".join(parts)
 
 
-def read_json(body: bytes, _: Preprocessor) -> PatientRecord:
-    return decode_record(body)
+def read_json(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
+    return decode_record(body, preprocessor.zone)
 
 
 def write_json(reply: Reply, _: PatientRecord) -> Reply:

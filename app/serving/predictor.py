@@ -103,7 +103,7 @@ class PredictionContext(NamedTuple):
             return parsed
         for position, document in enumerate(split_batch(body)):
             try:
-                self._add(parsed, position, decode_record(document))
+                self._add(parsed, position, decode_record(document, self.loaded.site.zone))
             except InvalidInputError as error:
                 parsed.answers[position] = Answer(error)
         return parsed
@@ -114,6 +114,8 @@ class PredictionContext(NamedTuple):
         return parsed
 
     def _add(self, parsed: ParsedBody, position: int, record: PatientRecord) -> None:
+        if record.no_age:
+            raise record.no_age
         if self.query.record and not record.encounter_id:
             detail = "record=true needs the id of an encounter, and the record names none"
             raise InvalidInputError.at("encounter_id", "missing_field", detail)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from zoneinfo import ZoneInfo
 from typing import NamedTuple
 
 from models.cohort import Dataset, Source
@@ -60,6 +61,7 @@ def read_dataset(
     columns: Path | None = None,
     *,
     census: bool = False,
+    zone: ZoneInfo | None = None,
     extra_formats: Sequence[CohortFormat] = (),
 ) -> Dataset:
     """Read files, folders and archives as one cohort, writing only under `scratch`.
@@ -69,7 +71,7 @@ def read_dataset(
     """
     name = _name(paths)
     with open_workspace(scratch) as workspace:
-        workspace.census = census
+        workspace.census, workspace.zone = census, zone
         given = list_files(paths)
         files = list(unpack(given, workspace))
         if columns:

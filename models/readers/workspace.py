@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import SupportsInt
+from zoneinfo import ZoneInfo
 
 import duckdb
 
@@ -25,6 +26,8 @@ class Workspace:
         self.database = database
         # Whether the files are a ward's present patients, and not a cohort to learn from.
         self.census = False
+        # The site's zone, for times that have none.
+        self.zone: ZoneInfo | None = None
         self.left_out: dict[str, int] = {}
         self._numbers = count()
         self._bytes = 0

@@ -68,5 +68,7 @@ class Registration(NamedTuple):
     # The record numbers and the visit number that this message merges into its own.
     prior_patient_ids: tuple[PatientId, ...] = ()
     prior_visit: str | None = None
+    # Only this visit passes from the prior patient, who is someone else and is not merged.
+    moves_visit: bool = False
     # A training or debugging message, which is never stored.
     training: bool = False

@@ -1,15 +1,19 @@
 """The native JSON record: its schema and decoding."""
 
+from math import nan
 from typing import Annotated, Any, Literal, NotRequired
+from zoneinfo import ZoneInfo
 
 import orjson
 from msgspec import Raw
 from pydantic import ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
+from models.errors import InvalidInputError
 from models.record.decoder import decoder_of
 from models.record.patient_record import PatientRecord
 from models.record.records import Diagnosis, System
+from models.record.registration import PatientId, Registration
 from models.record.times import TimeParser
 from models.record.validation import diagnose_json
 from models.tasks import Setting
@@ -55,13 +59,19 @@ class CodedDiagnosis(TypedDict):
 class Record(TypedDict):
     """What is known of a patient so far."""
 
-    age: Annotated[float, Field(ge=0, le=150, description="In years")]
+    age: NotRequired[
+        Annotated[float, Field(ge=0, le=150, description="In years; needed unless it is stored")]
+        | None
+    ]
     sex: NotRequired[Literal["female", "male", "unknown"] | None]
     observations: NotRequired[Annotated[list[CodedObservation], Field(max_length=MAX_OBSERVATIONS)]]
     diagnoses: NotRequired[Annotated[list[CodedDiagnosis], Field(max_length=MAX_DIAGNOSES)]]
     admitted_at: NotRequired[Time | None]
     encounter_id: NotRequired[Name | None]
+    patient_id: NotRequired[Name | None]
+    name: NotRequired[Name | None]
     ward: NotRequired[Name | None]
+    bed: NotRequired[Name | None]
     setting: NotRequired[Setting | None]
     spo2_scale: NotRequired[
         Annotated[int, Field(ge=1, le=2, description="NEWS2's saturation scale; 1 by default")]
@@ -77,17 +87,21 @@ _FIELDS = "; ".join(
 )
 
 
-def read_record(document: object) -> PatientRecord:
-    return decode_record(orjson.dumps(document))
+def read_record(document: object, zone: ZoneInfo | None = None) -> PatientRecord:
+    """A record that joins no encounter, and so needs its age."""
+    record = decode_record(orjson.dumps(document), zone)
+    if record.no_age:
+        raise record.no_age
+    return record
 
 
-def decode_record(body: bytes | Raw) -> PatientRecord:
+def decode_record(body: bytes | Raw, zone: ZoneInfo | None = None) -> PatientRecord:
     try:
         record = _decode(body)
     except (ValueError, RecursionError):
         raise diagnose_json(_validate, bytes(body), _FIELDS) from None
     observations, coded = record.observations or (), record.diagnoses or ()
-    parser = TimeParser()
+    parser = TimeParser(zone)
     times = [observation.time for observation in observations]
     parser.add(times, "observations[{}].time".format)
     if record.admitted_at is not None:
@@ -99,7 +113,7 @@ def decode_record(body: bytes | Raw) -> PatientRecord:
     for index, entry in enumerate(coded):
         time, location = entry.time and seconds[entry.time], f"diagnoses[{index}]"
         diagnoses.append(Diagnosis(entry.code, entry.system, entry.acute, time, None, location))
-    return PatientRecord(
+    parsed = PatientRecord(
         age=record.age,
         sex=record.sex,
         admitted_at=seconds[record.admitted_at],
@@ -112,3 +126,10 @@ def decode_record(body: bytes | Raw) -> PatientRecord:
         setting=record.setting,
         spo2_scale=record.spo2_scale,
     )
+    if record.age is None:
+        parsed.age = nan
+        parsed.no_age = InvalidInputError.at("age", "missing_field", "age is required")
+    if record.encounter_id or record.patient_id or record.name or record.bed:
+        ids = (PatientId(record.patient_id),) if record.patient_id else ()
+        parsed.registration = Registration(ids, record.name, bed=record.bed, zoned=parser.zoned)
+    return parsed

@@ -1,22 +1,36 @@
 """ISO 8601 times, to and from seconds since 1970."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from math import nan
+from zoneinfo import ZoneInfo
 
 from models.errors import InvalidInputError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Inside what `datetime` can hold, whatever the zone.
 YEARS = range(2, 9999)
+# How many seconds a time may be ahead, by rounding or a sender's fast clock, and count as past.
+CLOCK_SKEW = 120
+
+
+def seconds_in(zone: tzinfo, moment: datetime, now: float | None = None) -> float:
+    """A zoneless time's seconds. In an hour that repeats, the last reading that is not after now."""
+    first = moment.replace(tzinfo=zone).timestamp()
+    second = moment.replace(tzinfo=zone, fold=1).timestamp() if type(zone) is ZoneInfo else first
+    if second <= first:
+        return first
+    now = datetime.now(UTC).timestamp() if now is None else now
+    return second if second <= now + CLOCK_SKEW else first
 
 
 class TimeParser:
-    """Parses one record's times together, since one with no zone takes that of the others."""
+    """Parses one record's times together, since one with no zone may take the others'."""
 
-    __slots__ = ("_moments", "_zoneless_at")
+    __slots__ = ("_moments", "_zone", "_zoneless_at")
 
-    def __init__(self) -> None:
+    def __init__(self, zone: ZoneInfo | None) -> None:
+        self._zone = zone
         self._moments: dict[str, datetime] = {}
         self._zoneless_at: str | None = None
 
@@ -38,18 +52,31 @@ class TimeParser:
 
     def seconds(self) -> dict[str | None, float]:
         """The seconds of every time added, and NaN for None."""
-        moments = self._moments if self._zoneless_at is None else self._zoned(self._zoneless_at)
-        seconds: dict[str | None, float] = {time: at.timestamp() for time, at in moments.items()}
+        seconds: dict[str | None, float]
+        if self._zoneless_at is None:
+            seconds = {time: at.timestamp() for time, at in self._moments.items()}
+        else:
+            zone = self._zone or self._shared_zone(self._zoneless_at)
+            seconds = {
+                time: at.timestamp() if at.tzinfo else seconds_in(zone, at)
+                for time, at in self._moments.items()
+            }
         seconds[None] = nan
         return seconds
 
-    def _zoned(self, zoneless_at: str) -> dict[str, datetime]:
-        zones = {moment.tzinfo for moment in self._moments.values()} - {None}
+    @property
+    def zoned(self) -> bool | None:
+        """False if the times are read in UTC for want of a zone, and None if there are none."""
+        if not self._moments:
+            return None
+        return bool(self._zone) or any(moment.tzinfo for moment in self._moments.values())
+
+    def _shared_zone(self, zoneless_at: str) -> tzinfo:
+        zones = {moment.tzinfo for moment in self._moments.values() if moment.tzinfo}
         if len(zones) > 1:
             detail = "this time has no zone, and the record's others differ in theirs; add one"
             raise InvalidInputError.at(zoneless_at, "bad_time", detail)
-        zone = zones.pop() if zones else UTC
-        return {time: at.replace(tzinfo=at.tzinfo or zone) for time, at in self._moments.items()}
+        return zones.pop() if zones else UTC
 
 
 def iso(seconds: float) -> str | None:

@@ -108,7 +108,7 @@ def _read(
 ) -> PatientRecord:
     contents, shortfalls = read_prefetch(call.prefetch or {}, fetched, options.observations_query)
     encounter_id = call.context.encounter_id and _id_of(call.context.encounter_id)
-    stay = Stay(contents, encounter_id, options.classes)
+    stay = Stay(contents, preprocessor.zone, encounter_id, options.classes)
     elsewhere = stay.encounter and not is_of_class(stay.encounter, options.classes)
     # Missing data could change which encounter is current, unless the call names one in progress.
     named = stay.encounter and stay.encounter.id == encounter_id and not stay.encounter.period.end
@@ -126,7 +126,7 @@ def _read(
     record.context = since = time.time() - preprocessor.hours * 3600
     if not _has_recent_result(record, since, preprocessor):
         raise no_card
-    if not preprocessor.ages[0] <= record.age < preprocessor.ages[1]:
+    if record.age < preprocessor.ages[0] or record.age >= preprocessor.ages[1]:
         raise NoCardError
     missing = (warning_of(key, shortfall.gap) for key, shortfall in shortfalls.items())
     record.warnings = (*missing, *record.warnings)
@@ -151,7 +151,7 @@ def _ask_for_fetch(
         if url:
             searches[key] = Search(url, continues=bool(shortfall.next_url))
     if searches:
-        raise FetchNeededError(FetchPlan(server, token, searches, since))
+        raise FetchNeededError(FetchPlan(server, token, searches, since, preprocessor.zone))
 
 
 def _query(key: str, context: _Context, options: CallOptions, since: float) -> str | None:

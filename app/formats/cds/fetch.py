@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin
+from zoneinfo import ZoneInfo
 
 from msgspec import Raw
 
@@ -46,6 +47,7 @@ class FetchPlan(NamedTuple):
     token: str
     searches: Mapping[str, Search]
     since: float
+    zone: ZoneInfo | None
 
 
 class _FetchError(Exception):
@@ -113,7 +115,7 @@ class _Download:
         for _ in range(MAX_PAGES):
             page = await self._get(urljoin(self._plan.server.rstrip("/") + "/", url))
             is_read = url.startswith("Patient/")
-            following, old = await asyncio.to_thread(_inspect, page, is_read, self._plan.since)
+            following, old = await asyncio.to_thread(_inspect, page, is_read, self._plan)
             fetched.pages.append(Raw(page))
             if following is None or old:
                 fetched.cut_short = old
@@ -142,7 +144,7 @@ class _Download:
         return strip_bom(bytes(body))
 
 
-def _inspect(page: bytes, is_read: bool, since: float) -> tuple[str | None, bool]:
+def _inspect(page: bytes, is_read: bool, plan: FetchPlan) -> tuple[str | None, bool]:
     """The URL of the next page, and whether the pages after this one hold only old results."""
     resource = parse_resource(page, "page")
     if is_read and isinstance(resource, Patient):
@@ -154,7 +156,7 @@ def _inspect(page: bytes, is_read: bool, since: float) -> tuple[str | None, bool
         return None, False
     entries = (parse_resource(entry.resource, "page") for entry in resource.entry if entry.resource)
     texts = [item.effective_date_time for item in entries if isinstance(item, Observation)]
-    seconds = read_times(filter(None, texts))
+    seconds = read_times(filter(None, texts), plan.zone)
     times = [seconds[text] for text in texts if text in seconds]
     is_sorted = len(set(times)) >= _MIN_SORTED and times == sorted(times, reverse=True)
-    return following, is_sorted and times[-1] < since
+    return following, is_sorted and times[-1] < plan.since

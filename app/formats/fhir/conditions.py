@@ -40,7 +40,7 @@ def _diagnoses(contents: Contents, stay: Stay, preprocessor: Preprocessor) -> It
     if not items:
         return
     dates = [item.resource.recorded_date or item.resource.onset_date_time for item in items]
-    starts, ends = read_times(filter(None, dates)), read_ends(dates)
+    starts, ends = read_times(filter(None, dates), stay.zone), read_ends(dates, stay.zone)
     listed_in = _listing_encounters(contents)
     for item, date in zip(items, dates, strict=True):
         condition = item.resource

@@ -11,6 +11,7 @@ from app.formats.fhir.paging import Gap, Page
 from app.formats.fhir.parsing import parse_resource
 from app.formats.fhir.resources import (
     Bundle,
+    Meta,
     OperationOutcome,
     OtherResource,
     Reference,
@@ -46,6 +47,7 @@ class Contents:
     def __init__(self) -> None:
         self._by_type: defaultdict[type, list[Located[Any]]] = defaultdict(list)
         self._count = 0
+        self.bundle_metas: list[Meta] = []
         # The Bundles that may be pages of a search, and the errors that the server reported.
         self.pages: list[Page] = []
         self.failures: list[Gap] = []
@@ -87,6 +89,7 @@ class Contents:
         if bundle.type == "history":
             detail = "a history holds versions that no longer count; send the current resources"
             raise InvalidInputError.at(f"{location}.type", "bad_field", detail)
+        self.bundle_metas.append(bundle.meta)
         if bundle.link or bundle.total:
             self.pages.append(Page(bundle, location))
         for index, entry in enumerate(bundle.entry):

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from math import inf
+from zoneinfo import ZoneInfo
 
 from app.formats.assembler import Visit
 from app.formats.fhir.contents import Contents, relative_url
-from app.formats.fhir.resources import DiagnosticReport, Encounter, Observation, Reference
+from app.formats.fhir.places import Places, Whereabouts
+from app.formats.fhir.resources import DiagnosticReport, Encounter, Identifier, Observation, Reference
 from app.formats.times import DAY, newest, read_ends, read_times
+from models.record.registration import PatientClass
 
 # HL7's ActEncounterCode: inpatient (plain, acute, non-acute), emergency, observed, short stay.
 IN_HOSPITAL = ("IMP", "ACUTE", "NONAC", "EMER", "OBSENC", "SS")
@@ -17,8 +20,9 @@ _STANDARD_CLASSES = frozenset((*IN_HOSPITAL, "AMB", "FLD", "HH", "PRENC", "VR"))
 _EMERGENCY = re.compile(
     r"e|e[dr]|emer|emergency( (room|department|dept|patient|visit|encounter))*", re.I
 )
-_IN_PROGRESS = ("arrived", "triaged", "in-progress", "onleave")
-_NOT_STARTED = ("planned", "cancelled", "entered-in-error")
+IN_PROGRESS = ("arrived", "triaged", "in-progress", "onleave")
+CANCELLED = ("cancelled", "entered-in-error")
+NOT_STARTED = ("planned", *CANCELLED)
 # In HL7's table 0203, as PV1-19 holds it.
 _VISIT_NUMBER = "VN"
 # Encounters this close are one stay, as an emergency visit and the admission that follows are.
@@ -41,10 +45,11 @@ class Stay:
     def __init__(
         self,
         contents: Contents,
+        zone: ZoneInfo | None,
         encounter_id: str | None = None,
         classes: tuple[str, ...] = IN_HOSPITAL,
     ) -> None:
-        self._contents, self._classes = contents, classes
+        self._contents, self._classes, self.zone = contents, classes, zone
         self._all = [item.resource for item in contents.of_type(Encounter)]
         self._results = [i.resource for i in contents.of_types(Observation, DiagnosticReport)]
         references = {result.encounter for result in self._results}
@@ -61,16 +66,37 @@ class Stay:
         if not isinstance(encounter, Encounter):
             return Visit(encounter)
         numbers = [n for n in encounter.identifier if n.value]
-        visit_number = next((n.value for n in numbers if _VISIT_NUMBER in n.type.codes()), None)
-        wards = [
-            entry.location.display
-            for entry in encounter.location
-            if entry.status in (None, "active") and not entry.period.end
-        ]
-        name = visit_number or encounter.id or (numbers[0].value if numbers else None)
-        visit = Visit(name, encounter.period.start, wards[-1] if wards else None)
-        in_emergency = _is_emergency(encounter) and not self._is_admitted()
-        return visit._replace(default_setting="emergency") if in_emergency else visit
+        name = self._visit_number.value or encounter.id or (numbers[0].value if numbers else None)
+        visit = Visit(name, encounter.period.start, self.whereabouts.ward)
+        return visit._replace(default_setting="emergency") if self._in_emergency else visit
+
+    @property
+    def visit_authority(self) -> str:
+        return self._visit_number.system or ""
+
+    @cached_property
+    def patient_class(self) -> PatientClass | None:
+        """None for a vendor's class, unless it names an emergency visit."""
+        if self.encounter is None:
+            return None
+        code = self.encounter.kind.code
+        if self.encounter.status == "planned":
+            return "outpatient"
+        if self._in_emergency:
+            return "emergency"
+        if code in IN_HOSPITAL:
+            return "inpatient"
+        return "outpatient" if code in _STANDARD_CLASSES else None
+
+    @cached_property
+    def places(self) -> Places | None:
+        if self.encounter and self.encounter.location:
+            return Places(self.encounter, self._contents, self.zone)
+        return None
+
+    @cached_property
+    def whereabouts(self) -> Whereabouts:
+        return self.places.present() if self.places else Whereabouts()
 
     def find(self, ref: Reference | None) -> Encounter | str | None:
         """The Encounter that a reference names, or only its name if the Bundle lacks it."""
@@ -92,7 +118,7 @@ class Stay:
                 moment = end
             else:
                 moment = moment or self._starts.get(encounter.period.start)
-                if encounter.status in _IN_PROGRESS:
+                if encounter.status in IN_PROGRESS:
                     return moment is not None and moment < min(self.start, self._assumed_start)
         return moment is not None and moment < self.start - _SAME_STAY
 
@@ -110,12 +136,12 @@ class Stay:
             (self._starts[e.period.start], e)
             for e in self._all
             if e.period.start in self._starts
-            and e.status not in _NOT_STARTED
+            and e.status not in NOT_STARTED
             and is_of_class(e, IN_HOSPITAL)
         ]
         for began, encounter in sorted(begun, key=lambda pair: -pair[0]):
             # An encounter that nobody closed is no part of a stay months later.
-            is_open = encounter.status in _IN_PROGRESS and began > self._assumed_start
+            is_open = encounter.status in IN_PROGRESS and began > self._assumed_start
             if is_open or (self._end(encounter) or -inf) >= start - _SAME_STAY:
                 start = min(start, began)
         return start
@@ -126,8 +152,10 @@ class Stay:
             return self._named_by_results() or given if self._is_over(given) else given
         if named := self._named_by_results():
             return named
-        started = (e for e in self._all if e.status not in _NOT_STARTED and not self._is_over(e))
-        return max(started, key=self._rank, default=None)
+        started = (e for e in self._all if e.status not in NOT_STARTED and not self._is_over(e))
+        # With no results, the Bundle is news of an Encounter, whatever its status.
+        only = self._all[0] if len(self._all) == 1 and not self._results else None
+        return max(started, key=self._rank, default=only)
 
     def _named_by_results(self) -> Encounter | str | None:
         """The encounter of the newest results, or a hospital stay in progress among the recent."""
@@ -165,7 +193,7 @@ class Stay:
         """Whether it may be a hospital stay in progress."""
         if not isinstance(encounter, Encounter):
             return False
-        return encounter.status in _IN_PROGRESS and is_of_class(encounter, self._classes)
+        return encounter.status in IN_PROGRESS and is_of_class(encounter, self._classes)
 
     def _is_admitted(self) -> bool:
         """Whether an admission followed the current encounter."""
@@ -177,13 +205,22 @@ class Stay:
         is_open = self._is_open(encounter)
         listed = is_open and encounter.kind.code in self._classes
         start = self._starts.get(encounter.period.start, -inf) if self._all[1:] else 0
-        return encounter.status in _IN_PROGRESS, is_open, listed, start
+        return encounter.status in IN_PROGRESS, is_open, listed, start
 
     def _end(self, encounter: Encounter) -> float | None:
-        return None if encounter.status in _IN_PROGRESS else self._ends.get(encounter.period.end)
+        return None if encounter.status in IN_PROGRESS else self._ends.get(encounter.period.end)
 
     def _result_times(self) -> Iterator[tuple[Reference | None, float]]:
         return zip((result.encounter for result in self._results), self._times, strict=True)
+
+    @cached_property
+    def _visit_number(self) -> Identifier:
+        numbers = self.encounter.identifier if self.encounter else ()
+        return next((n for n in numbers if n.value and _VISIT_NUMBER in n.type.codes()), Identifier())
+
+    @cached_property
+    def _in_emergency(self) -> bool:
+        return bool(self.encounter and _is_emergency(self.encounter) and not self._is_admitted())
 
     @cached_property
     def _times(self) -> list[float]:
@@ -193,7 +230,7 @@ class Stay:
             or (r.effective_period.start if r.effective_period else r.issued)
             for r in self._results
         ]
-        seconds = read_times(filter(None, texts))
+        seconds = read_times(filter(None, texts), self.zone)
         return [seconds.get(text, -inf) for text in texts]
 
     @cached_property
@@ -206,11 +243,11 @@ class Stay:
 
     @cached_property
     def _starts(self) -> dict[str | None, float]:
-        return read_times(e.period.start for e in self._all if e.period.start)
+        return read_times((e.period.start for e in self._all if e.period.start), self.zone)
 
     @cached_property
     def _ends(self) -> dict[str | None, float]:
-        return read_ends(e.period.end for e in self._all)
+        return read_ends((e.period.end for e in self._all), self.zone)
 
     @cached_property
     def _by_number(self) -> dict[str | None, Encounter]:

@@ -1,5 +1,7 @@
 """Finds a Bundle's patient."""
 
+from msgspec.structs import replace
+
 from app.formats.fhir.contents import Contents, Located, relative_url
 from app.formats.fhir.resources import (
     TREATMENTS,
@@ -58,8 +60,9 @@ def _survivor(patients: list[Located[Patient]]) -> Located[Patient]:
     current = [item for item in patients if item.resource not in replaced]
     if not current:
         raise _several_patients(patients[0].location, "these Patients replace each other")
+    first = current[0].resource
     for second in current[1:]:
-        if second.resource != current[0].resource:
+        if replace(second.resource, meta=first.meta, name=first.name) != first:
             raise _several_patients(second.location, "this is a second patient")
     return current[0]
 

@@ -10,6 +10,7 @@ from app.formats.fhir.outcome import server_warnings
 from app.formats.fhir.paging import find_gaps
 from app.formats.fhir.parameters import bundle_in
 from app.formats.fhir.patient import find_patient
+from app.formats.fhir.registration import read_registration
 from app.formats.fhir.resources import Observation, Patient
 from app.formats.fhir.results import add_results
 from app.formats.fhir.treatments import add_treatments
@@ -26,7 +27,7 @@ def read_bundle(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
     if gap := next(iter(contents.failures or find_gaps(contents.pages)), None):
         detail = f"{gap.cause}, and a critical result may be missing; send all of it in one Bundle"
         raise InvalidInputError.at(gap.location, "incomplete", detail)
-    patient, stay = find_patient(contents), Stay(contents)
+    patient, stay = find_patient(contents), Stay(contents, preprocessor.zone)
     record = read_contents(contents, patient, stay, preprocessor)
     references = {"subject": _reference(patient)}
     if stay.encounter and stay.encounter.id:
@@ -46,6 +47,7 @@ def read_contents(
     sex = gender if gender in ("female", "male") else None
     location = f"{patient.location}{patient.resource_path}.birthDate"
     record = assembler.build(Demographics(patient.resource.birth_date, location, sex), stay.visit)
+    record.registration = read_registration(contents, patient, stay, assembler.clock)
     record.diagnoses = read_diagnoses(contents, stay, preprocessor)
     return _without_other_visits(record, contents, stay, preprocessor.hours * 3600)
 
@@ -81,6 +83,7 @@ def _without_other_visits(
         remarks={
             new: remark for new, row in enumerate(kept) if (remark := record.remarks.get(row))
         },
+        issued={new: record.issued[row] for new, row in enumerate(kept) if row in record.issued},
         ignored=ignored,
     )
 

@@ -20,6 +20,14 @@ class Identifier(Element, frozen=True):
     type: Concept = _EMPTY
     system: str | None = None
     value: str | None = None
+    use: str | None = None
+
+
+class Meta(Element, frozen=True):
+    """When a resource last changed, and its security labels."""
+
+    last_updated: str | None = None
+    security: tuple[Coding, ...] = ()
 
 
 class Reference(Element, frozen=True):
@@ -88,6 +96,7 @@ class ResultResource(ValueHolder, frozen=True, tag_field="resourceType"):
     """The elements common to an Observation and a DiagnosticReport."""
 
     id: str | None = None
+    meta: Meta = Meta()
     contained: tuple[Raw, ...] = ()
     status: str | None = None
     subject: Reference | None = None
@@ -166,6 +175,17 @@ class DeviceUseStatement(Treatment, frozen=True):
 
 class _Resource(Element, frozen=True, tag_field="resourceType"):
     id: str | None = None
+    meta: Meta = Meta()
+
+
+class HumanName(Element, frozen=True):
+    """A person's name. Earlier versions have a list of family names."""
+
+    use: str | None = None
+    text: str | None = None
+    family: tuple[str | None, ...] | str | None = None
+    given: tuple[str | None, ...] | str | None = None
+    suffix: tuple[str | None, ...] | str | None = None
 
 
 class _PatientLink(Element, frozen=True):
@@ -196,6 +216,7 @@ class Patient(_Resource, frozen=True):
     """A patient's demographics."""
 
     identifier: tuple[Identifier, ...] = ()
+    name: tuple[HumanName | str, ...] | HumanName | str | None = None
     gender: str | None = None
     birth_date: str | None = None
     deceased_boolean: bool | None = None
@@ -221,7 +242,27 @@ class Condition(_Resource, frozen=True):
     abatement_range: Element | None = None
 
 
-class _Location(Element, frozen=True):
+class Place(Element, frozen=True):
+    """The elements of a Location, in types that also fit any other contained resource."""
+
+    id: str | None = None
+    name: str | tuple[Element, ...] | Element | None = None
+    physical_type: Concept = _EMPTY
+    part_of: Reference | tuple[Reference, ...] | None = None
+
+
+class Location(Place, frozen=True, tag_field="resourceType"):
+    """A ward, a room, a bed or a larger place."""
+
+
+class _Hospitalization(Element, frozen=True):
+    discharge_disposition: Concept | None = None
+
+
+class EncounterLocation(Element, frozen=True):
+    """A place where the patient is, was or will be."""
+
+    physical_type: Concept = _EMPTY
     location: Reference = Reference()
     status: str | None = None
     period: _Period = _Period()
@@ -239,7 +280,9 @@ class Encounter(_Resource, frozen=True):
     kind: Coding = field(default=Coding(), name="class")
     subject: Reference | None = None
     period: _Period = _Period()
-    location: tuple[_Location, ...] = ()
+    location: tuple[EncounterLocation, ...] = ()
+    contained: tuple[Place, ...] = ()
+    hospitalization: _Hospitalization = _Hospitalization()
     type: tuple[Concept, ...] = ()
     diagnosis: tuple[_EncounterDiagnosis, ...] = ()
 
@@ -337,6 +380,7 @@ KnownResource = (
     | Patient
     | Condition
     | Encounter
+    | Location
     | Specimen
     | MedicationAdministration
     | MedicationStatement

@@ -59,6 +59,7 @@ class _Inherited(NamedTuple):
     source: SpecimenSource = SpecimenSource()
     retracted: bool = False
     location: str = ""
+    retracted_at: str | None = None
 
 
 _NO_GROUP = _Inherited()
@@ -98,11 +99,12 @@ def add_results(contents: Contents, assembler: RecordAssembler) -> None:
             source, time = _with_specimen(source, kind), time or collected
         if observation.body_site or observation.method or observation.note or observation.based_on:
             source = _with_signs(source, observation)
-        issued = observation.issued
-        time = time or issued or group.issued
+        time = time or observation.issued or group.issued
+        issued = observation.issued or observation.meta.last_updated or group.issued
         status, exclusion = _STATUSES.get(observation.status), None
         if status is None or group.retracted or observation.focus or observation.modifier_extension:
             status, exclusion = _status(observation, group)
+            issued = group.retracted_at or issued
         value, unit = _value(observation)
         panic = _has_panic_flag(observation) if observation.interpretation else False
         # A panel such as blood pressure has no value but its components', which take its flag.
@@ -255,12 +257,14 @@ def _groups(contents: Contents, specimens: _Specimens) -> dict[str, _Inherited]:
         event, parent = item.resource, groups.get(item.location, _NO_GROUP)
         kinds = [specimens.describe(reference, item.container)[0] for reference in samples]
         source = source_of(kinds, event.code.texts() + event.code.codes())
+        retracted = _STATUSES.get(event.status) is ResultStatus.RETRACTED
         group = groups[item.location] = _Inherited(
             _effective(event) or parent.effective,
             event.issued or parent.issued,
             source if any(source) else parent.source,
-            _STATUSES.get(event.status) is ResultStatus.RETRACTED or parent.retracted,
+            retracted or parent.retracted,
             item.location,
+            (event.issued or event.meta.last_updated) if retracted else parent.retracted_at,
         )
         for reference in members:
             if member := contents.resolve(reference, item.container, Observation):

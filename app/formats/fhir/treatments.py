@@ -35,7 +35,7 @@ _MAX_LISTED = 50
 # These say nothing of the patient's state.
 _ADMINISTRATIVE = frozenset((
     "Account", "AuditEvent", "Claim", "Composition", "Coverage", "DeviceMetric", "Endpoint",
-    "ExplanationOfBenefit", "HealthcareService", "Location", "MessageHeader", "Organization",
+    "ExplanationOfBenefit", "HealthcareService", "MessageHeader", "Organization",
     "Person", "Practitioner", "PractitionerRole", "Provenance", "RelatedPerson", "Substance",
 ))  # fmt: skip
 
@@ -72,7 +72,7 @@ def _add_treatment(
     if treatment.status not in (*_RUNNING, *_GIVEN) or _has_zero_rate(treatment):
         return _NOT_RUNNING
     start, end = _period(treatment)
-    seconds = read_times(filter(None, (start, end, latest)))
+    seconds = read_times(filter(None, (start, end, latest)), assembler.zone)
     now = newest(seconds[time] for time in (latest,) if time)
     # A date alone includes the whole of its day.
     has_ended = end and seconds.get(end, inf) + DAY * ("T" not in end) < now

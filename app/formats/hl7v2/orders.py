@@ -57,6 +57,7 @@ class Order:
         if not self.results and not self.after_specimen:
             return
         source, ordered_at = self._source(), self._time()
+        issued = (self.request and self.request.time(22)) or self.header.time(7)
         inherited = _FROM_ORDER.get(self.request.first(25).upper(), "") if self.request else ""
         for results in (self.results, self.after_specimen):
             for result in results:
@@ -69,7 +70,7 @@ class Order:
                     identity = _doubted(identity)
                 time = result.time(14) or ordered_at
                 panic = bool(flags) and _has_panic_flag(flags, encoding)
-                assembler.add_result(result.location, identity, value, time, status, None, panic)
+                assembler.add_result(result.location, identity, value, time, status, issued, panic)
 
     def _is_misplaced(self, identity: Identity) -> bool:
         """Whether an OBX after SPM is a result after all: some senders put SPM before them all."""

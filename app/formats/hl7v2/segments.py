@@ -73,6 +73,11 @@ class Segment:
     def components(self, field: int, count: int) -> list[str]:
         return self.encoding.components(self.raw(field), count)
 
+    def repeats(self, field: int, count: int, limit: int) -> list[list[str]]:
+        """The first `count` components, still escaped, of a field's first `limit` repetitions."""
+        repeats = self.raw(field).split(self.encoding.repeat, limit)[:limit]
+        return [(text.split(self.encoding.component, count) + [""] * count)[:count] for text in repeats]
+
     def first(self, field: int) -> str:
         raw = self.raw(field)
         return raw if not raw or raw.isalnum() else self.components(field, 1)[0].strip()
@@ -84,6 +89,13 @@ class Segment:
         """In ISO 8601, and in the header's zone if it has none of its own."""
         text = self.first(field).partition(self.encoding.subcomponent)[0]
         return _iso(text[:40], self.encoding.zone) if text else None
+
+    def stated_time(self, field: int) -> str | None:
+        """As `time`, but a date alone stays one, with any zone after it."""
+        parts = _TIME.fullmatch(self.first(field))
+        if not parts or parts[4]:
+            return self.time(field)
+        return f"{self.date(field)}{parts[7] or self.encoding.zone}" if parts[3] else None
 
     def date(self, field: int) -> str | None:
         """In ISO 8601, and no more exact than it was sent."""

@@ -40,7 +40,8 @@ def read(
     count = len(parts)
     columns = [s.column("admitted_at") for s in parts] + [s.column("time") for s in parts + others]
     # `Patients` knows which of its times it cannot do without.
-    times = read_times(columns, lenient=range(0 if workspace.census else count, 2 * count))
+    lenient = range(0 if workspace.census else count, 2 * count)
+    times = read_times(columns, lenient, workspace.zone)
     patients = Patients(parts, times[:count], times[count : 2 * count], workspace)
 
     results: list[Observations] = []

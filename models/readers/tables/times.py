@@ -5,12 +5,14 @@ import re
 from collections.abc import Container, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from models.arrays import Floats
 from models.readers.table import Column
 from models.readers.tables import cells
+from models.record.times import seconds_in
 
 # Wide enough for data whose dates were shifted, and narrow enough to catch a spreadsheet's day 0.
 YEARS = range(1901, 2300)
@@ -32,20 +34,22 @@ _LOCAL = re.compile(
 _Parsed = datetime | re.Match[str] | None
 
 
-def read_times(columns: Sequence[Column[str]], lenient: Container[int] = ()) -> list[Column[float]]:
-    """Seconds since 1970. A time with no zone takes the zone of the others, or else UTC.
+def read_times(columns: Sequence[Column[str]], lenient: Container[int] = (), zone: ZoneInfo | None = None) -> list[Column[float]]:
+    """Seconds since 1970. A time with no zone is in `zone`, else in that of the others, else UTC.
 
     In the columns at the positions `lenient`, a time that cannot be read is NaN.
     """
     moments = [_datetimes(column, at in lenient) for at, column in enumerate(columns)]
-    zones = {moment.utcoffset() for column in moments for moment in column.distinct if moment}
-    offsets = [zone for zone in zones if zone is not None] or [timedelta()]
+    found = {moment.utcoffset() for column in moments for moment in column.distinct if moment}
+    offsets = [offset for offset in found if offset is not None] or [timedelta()]
 
     def seconds(moment: datetime | None) -> float:
         if moment is None:
             return math.nan
         if moment.tzinfo:
             return moment.timestamp()
+        if zone:
+            return seconds_in(zone, moment)
         if len(offsets) > 1:
             raise ValueError("this time has no zone, and the others have several: give it one")
         return (moment - _EPOCH - offsets[0]).total_seconds()

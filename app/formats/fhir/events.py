@@ -1,0 +1,56 @@
+"""The events of a stay that an Encounter and its Patient show."""
+
+import time
+from math import isnan, nan
+
+from app.formats.deaths import is_death, time_of_death
+from app.formats.fhir.encounters import CANCELLED, IN_PROGRESS, Stay
+from app.formats.fhir.resources import Encounter, Patient
+from app.formats.times import Clock, Span
+from models.record.registration import EventKind, StayEvent
+from models.record.times import CLOCK_SKEW
+
+
+def read_events(patient: Patient, stay: Stay, clock: Clock) -> tuple[StayEvent, ...]:
+    encounter = stay.encounter or Encounter()
+    period, status = encounter.period, encounter.status
+    if status == "planned":
+        return ()
+    stamps = encounter.meta.last_updated, patient.meta.last_updated
+    spans = clock.spans([period.start, period.end, patient.deceased_date_time, *stamps])
+    start, end, died = spans[:3]
+    updated, patient_updated = (span.start if span else None for span in spans[3:])
+
+    def event(kind: EventKind, moment: float, issued: float | None = updated) -> StayEvent:
+        return StayEvent(kind, moment, moment if issued is None else issued)
+
+    if status in CANCELLED:
+        return (event("cancel_admit", nan if updated is None else updated),)
+    events, left, horizon = [], nan, time.time() + CLOCK_SKEW
+    if status in IN_PROGRESS and start:
+        events.append(event("admit", start.start)._replace(patient_class=stay.patient_class))
+    for moment, (ward, bed) in stay.places.moves() if stay.places else ():
+        events.append(StayEvent(*event("transfer", moment)[:3], ward, bed, stay.patient_class))
+    if status == "finished" and not (end and end.start > horizon):
+        left = _discharge_time(end, updated, horizon)
+        events.append(event("discharge", left))
+    disposition = encounter.hospitalization.discharge_disposition
+    expired = disposition is not None and is_death(disposition)
+    is_ahead = died and died.start > horizon
+    if expired or patient.deceased_boolean or (patient.deceased_date_time and not is_ahead):
+        issued = max(filter(None, (updated, patient_updated)), default=None)
+        moment = left if expired or disposition is None else nan
+        if died and not is_ahead:
+            moment = time_of_death(died, start.start if start else nan, left)
+        events.append(event("death", issued if issued and isnan(moment) else moment, issued))
+    elif status in IN_PROGRESS and updated is not None:
+        events.append(event("cancel_discharge", updated))
+    return tuple(events)
+
+
+def _discharge_time(end: Span | None, updated: float | None, horizon: float) -> float:
+    """A date alone stands for the end of that day, unless the Encounter was finished before."""
+    if end is None:
+        return nan
+    moment = end.end if updated is None else end.nearest(updated)
+    return moment if moment <= horizon else nan
