@@ -106,7 +106,8 @@ def score(document, task="acuity"):
     """The starter's reply, or the error that refuses the document."""
     context = PredictionContext(_loaded(task), HL7V2, Query())
     try:
-        return context.predict([read(document, context.loaded.model.preprocessor)])[0]
+        record = read(document, context.loaded.model.preprocessor)
+        return record.no_age or context.predict([record])[0]
     except InvalidInputError as error:
         return error
 

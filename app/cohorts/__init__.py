@@ -29,4 +29,6 @@ def read_cohort(
     pattern, recognises = bulk_fhir.NAME_PATTERN, bulk_fhir.recognises
     export = CohortFormat("bulk-fhir", description, pattern, recognises, read_export)
     scratch = settings.folder("scratch")
-    return read_dataset(paths, scratch, columns, census=census, zone=settings.timezone, extra_formats=[export])
+    return read_dataset(
+        paths, scratch, columns, census=census, zone=settings.timezone, extra_formats=[export]
+    )

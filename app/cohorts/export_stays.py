@@ -72,7 +72,10 @@ def hospital_stays(
 
 
 def place(
-    events: Sequence[Exported], stays: Sequence[ExportedStay], named: dict[str, ExportedStay], zone: ZoneInfo | None
+    events: Sequence[Exported],
+    stays: Sequence[ExportedStay],
+    named: dict[str, ExportedStay],
+    zone: ZoneInfo | None,
 ) -> None:
     """Give each resource to the stay that it names, or else to the last one in progress."""
     texts = [next(filter(None, (text_at(e.json, *path) for path in _TIMES)), "") for e in events]

@@ -1,7 +1,7 @@
 """Whether a discharge was a death, and when a death counts as having happened."""
 
 from app.formats.concepts import Concept
-from app.formats.times import Span
+from app.formats.times import DAY, Span
 
 # FHIR's discharge-disposition, the UB-04 codes of HL7's table 0112, and SNOMED CT's "dead".
 _CODES = {"exp", "20", "40", "41", "42", "419099009"}
@@ -19,6 +19,13 @@ def is_death(disposition: Concept, default_system: str = "") -> bool:
     return any(name.lower() in _WORDS for name in (*disposition.codes(), *disposition.texts()))
 
 
+def precedes_stay(died: Span, admitted_at: float) -> bool:
+    """Whether a death is dated over a day before the admission, and so cannot end the stay."""
+    return died.end < admitted_at - DAY
+
+
 def time_of_death(died: Span, admitted_at: float, discharged_at: float) -> float:
     """A date alone stands for that day's discharge, or else for its first moment in the stay."""
-    return next((at for at in (discharged_at, admitted_at) if died.start <= at <= died.end), died.start)
+    return next(
+        (at for at in (discharged_at, admitted_at) if died.start <= at <= died.end), died.start
+    )

@@ -15,7 +15,20 @@ _NOT_OF_A_RECORD = frozenset(
     (
         *("SS", "SSN", "SB", "TAX", "DL", "PPN"),  # Social security, tax, licence and passport
         *("AN", "ANC", "AND", "ANT", "BA", "BC", "VN"),  # Accounts and visits
-        *("HC", "JHN", "MA", "MB", "MC", "MCD", "MCN", "MCR", "NII", "NIIP", "SN", "WC"),  # Insurance
+        *(
+            "HC",
+            "JHN",
+            "MA",
+            "MB",
+            "MC",
+            "MCD",
+            "MCN",
+            "MCR",
+            "NII",
+            "NIIP",
+            "SN",
+            "WC",
+        ),  # Insurance
     )
 )
 # The issuers of such numbers in the United States, for an identifier that has no type.

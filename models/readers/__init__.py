@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from zoneinfo import ZoneInfo
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from models.cohort import Dataset, Source
 from models.errors import InvalidInputError

@@ -15,7 +15,7 @@ CLOCK_SKEW = 120
 
 
 def seconds_in(zone: tzinfo, moment: datetime, now: float | None = None) -> float:
-    """A zoneless time's seconds. In an hour that repeats, the last reading that is not after now."""
+    """A zoneless time's seconds. In an hour that repeats, the last reading not after `now`."""
     first = moment.replace(tzinfo=zone).timestamp()
     second = moment.replace(tzinfo=zone, fold=1).timestamp() if type(zone) is ZoneInfo else first
     if second <= first:

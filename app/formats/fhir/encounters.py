@@ -9,7 +9,13 @@ from zoneinfo import ZoneInfo
 from app.formats.assembler import Visit
 from app.formats.fhir.contents import Contents, relative_url
 from app.formats.fhir.places import Places, Whereabouts
-from app.formats.fhir.resources import DiagnosticReport, Encounter, Identifier, Observation, Reference
+from app.formats.fhir.resources import (
+    DiagnosticReport,
+    Encounter,
+    Identifier,
+    Observation,
+    Reference,
+)
 from app.formats.times import DAY, newest, read_ends, read_times
 from models.record.registration import PatientClass
 
@@ -216,7 +222,9 @@ class Stay:
     @cached_property
     def _visit_number(self) -> Identifier:
         numbers = self.encounter.identifier if self.encounter else ()
-        return next((n for n in numbers if n.value and _VISIT_NUMBER in n.type.codes()), Identifier())
+        return next(
+            (n for n in numbers if n.value and _VISIT_NUMBER in n.type.codes()), Identifier()
+        )
 
     @cached_property
     def _in_emergency(self) -> bool:

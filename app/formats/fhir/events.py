@@ -3,7 +3,7 @@
 import time
 from math import isnan, nan
 
-from app.formats.deaths import is_death, time_of_death
+from app.formats.deaths import is_death, precedes_stay, time_of_death
 from app.formats.fhir.encounters import CANCELLED, IN_PROGRESS, Stay
 from app.formats.fhir.resources import Encounter, Patient
 from app.formats.times import Clock, Span
@@ -34,15 +34,10 @@ def read_events(patient: Patient, stay: Stay, clock: Clock) -> tuple[StayEvent, 
     if status == "finished" and not (end and end.start > horizon):
         left = _discharge_time(end, updated, horizon)
         events.append(event("discharge", left))
-    disposition = encounter.hospitalization.discharge_disposition
-    expired = disposition is not None and is_death(disposition)
-    is_ahead = died and died.start > horizon
-    if expired or patient.deceased_boolean or (patient.deceased_date_time and not is_ahead):
+    died_at = _death_time(patient, encounter, died, start.start if start else nan, left)
+    if died_at is not None:
         issued = max(filter(None, (updated, patient_updated)), default=None)
-        moment = left if expired or disposition is None else nan
-        if died and not is_ahead:
-            moment = time_of_death(died, start.start if start else nan, left)
-        events.append(event("death", issued if issued and isnan(moment) else moment, issued))
+        events.append(event("death", issued if issued and isnan(died_at) else died_at, issued))
     elif status in IN_PROGRESS and updated is not None:
         events.append(event("cancel_discharge", updated))
     return tuple(events)
@@ -54,3 +49,18 @@ def _discharge_time(end: Span | None, updated: float | None, horizon: float) -> 
         return nan
     moment = end.end if updated is None else end.nearest(updated)
     return moment if moment <= horizon else nan
+
+
+def _death_time(
+    patient: Patient, encounter: Encounter, died: Span | None, admitted_at: float, left: float
+) -> float | None:
+    """None if the patient lives, and NaN if nothing says when they died."""
+    disposition = encounter.hospitalization.discharge_disposition
+    expired = disposition is not None and is_death(disposition)
+    if died and died.start <= time.time() + CLOCK_SKEW and not precedes_stay(died, admitted_at):
+        return time_of_death(died, admitted_at, left)
+    if expired:
+        return left
+    if patient.deceased_boolean or (patient.deceased_date_time and not died):
+        return left if disposition is None else nan
+    return None

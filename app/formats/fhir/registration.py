@@ -30,7 +30,11 @@ def read_registration(
     events = read_events(person, stay, clock)
     results = [item.resource for item in contents.of_types(Observation, DiagnosticReport)]
     issued = clock.latest({result.issued for result in results})
-    labelled = *contents.bundle_metas, person.meta, stay.encounter.meta if stay.encounter else Meta()
+    labelled = (
+        *contents.bundle_metas,
+        person.meta,
+        stay.encounter.meta if stay.encounter else Meta(),
+    )
     # One labelled result among real ones must not keep those from being stored.
     only_tests = bool(results) and all(_is_training(result.meta) for result in results)
     prior = dict.fromkeys(id for id in _merged_ids(contents, patient) if id not in ids)
@@ -82,7 +86,8 @@ def _merged_ids(contents: Contents, survivor: Located[Patient]) -> Iterable[Pati
 
 def _name(patient: Patient) -> str | None:
     """The official name, or else the first that is in use."""
-    names = [HumanName(text=n) if isinstance(n, str) else n for n in as_tuple(patient.name or ())]
+    sent = patient.name if isinstance(patient.name, tuple) else (patient.name,)
+    names = [name if isinstance(name, HumanName) else HumanName(text=name) for name in sent]
     names.sort(key=lambda name: (name.use != "official", name.use in ("old", "maiden")))
     written = (
         joined(*as_tuple(name.given), *as_tuple(name.family), *as_tuple(name.suffix))

@@ -3,7 +3,7 @@
 import time
 from math import inf, isnan, nan
 
-from app.formats.deaths import is_death, time_of_death
+from app.formats.deaths import is_death, precedes_stay, time_of_death
 from app.formats.hl7v2.segments import Segment
 from app.formats.times import Clock, Span
 from models.errors import InvalidInputError
@@ -49,7 +49,7 @@ class EventReader:
         return [own, *self._ending(left, own.time, issued)]
 
     def of_results(self) -> list[StayEvent]:
-        """The end of the stay. A laboratory's copy may be stale, so any cancellation outranks it."""
+        """The end of the stay. A laboratory's copy may be stale, so a cancellation outranks it."""
         return self._ending(self._past_discharge(), self.issued, 0)
 
     def _ending(self, left: float, moment: float, issued: float) -> list[StayEvent]:
@@ -84,8 +84,11 @@ class EventReader:
         died = self._died if self._died and self._died.start <= self._horizon else None
         if not (expired or indicator == "Y" or (died and indicator != "N")):
             return []
-        if died:
-            moment = time_of_death(died, self._admitted.start if self._admitted else nan, left)
+        admitted_at = self._admitted.start if self._admitted else nan
+        if died and not precedes_stay(died, admitted_at):
+            moment = time_of_death(died, admitted_at, left)
+        elif died and isnan(left) and not expired:
+            return []
         elif not isnan(left) and (expired or not (disposition and disposition.coding)):
             moment = left
         return [StayEvent("death", moment, issued)]

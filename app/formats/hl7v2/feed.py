@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from math import nan
 
-from app.formats.hl7v2.events import EventReader
 from app.formats.hl7v2.reader import RESULT_TYPES, Message, read_results, second_message
 from app.formats.hl7v2.registration import authority_in, is_training, patient_ids
 from app.formats.hl7v2.segments import Segment, segments
@@ -90,8 +88,7 @@ def _groups(lines: list[Segment]) -> Iterator[Message]:
 
 def _event_record(message: Message, kind: EventKind, preprocessor: Preprocessor) -> PatientRecord:
     assembler = message.assemble(preprocessor)
-    parts = message.header, message.first("EVN"), message.patient, message.visit
-    own, *others = EventReader(*parts, assembler.clock).of_adt(kind)
+    own, *others = message.events(assembler.clock).of_adt(kind)
     record = message.record(assembler, own.time)
     registration = record.registration
     if kind != "discharge":
@@ -109,7 +106,8 @@ def _merge_record(
     if merge is None:
         detail = f"ADT^{trigger} needs an MRG segment after each PID, with the earlier numbers"
         raise InvalidInputError.at("MRG", "missing_field", detail)
-    record = message.record(message.assemble(preprocessor), nan)
+    assembler = message.assemble(preprocessor)
+    record = message.record(assembler, message.events(assembler.clock).issued)
     # The PV1 of a merge may be of a stay long over, so it places nobody.
     record = replace(record, ward=None, default_setting=None)
     registration = record.registration._replace(bed=None, patient_class=None)

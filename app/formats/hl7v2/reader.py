@@ -10,6 +10,7 @@ from app.formats.hl7v2.events import EventReader
 from app.formats.hl7v2.grouping import Grouping
 from app.formats.hl7v2.registration import read_registration, ward_of
 from app.formats.hl7v2.segments import Segment, segments
+from app.formats.times import Clock
 from models.cohort import Preprocessor
 from models.errors import InvalidInputError
 from models.record import PatientRecord
@@ -61,6 +62,9 @@ class Message:
             assembler.add_diagnosis(dg1.location, _diagnosis(dg1), dg1.time(5), deleted)
         return assembler
 
+    def events(self, clock: Clock) -> EventReader:
+        return EventReader(self.header, self.first("EVN"), self.patient, self.visit, clock)
+
     def record(self, assembler: RecordAssembler, event_time: float | None = None) -> PatientRecord:
         """The record with its registration, which has no events yet."""
         patient, clock = self.patient, assembler.clock
@@ -87,7 +91,7 @@ def read_results(message: Message, preprocessor: Preprocessor) -> PatientRecord:
     assembler = message.assemble(preprocessor)
     record, patient, visit = message.record(assembler), message.patient, message.visit
     if patient.raw(29) or patient.raw(30) or (visit and (visit.raw(36) or visit.raw(45))):
-        events = EventReader(message.header, None, patient, visit, assembler.clock).of_results()
+        events = message.events(assembler.clock).of_results()
         record.registration = record.registration._replace(events=tuple(events))
     return record
 

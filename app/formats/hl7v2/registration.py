@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from app.formats.registration import SentId, bed_name, joined, record_numbers
 from app.formats.hl7v2.segments import Segment
+from app.formats.registration import SentId, bed_name, joined, record_numbers
 from models.record.registration import PatientClass, PatientId, Registration
 
 # Table 0004: obstetrics is a stay, and a pre-admission is not yet one.

@@ -76,7 +76,9 @@ class Segment:
     def repeats(self, field: int, count: int, limit: int) -> list[list[str]]:
         """The first `count` components, still escaped, of a field's first `limit` repetitions."""
         repeats = self.raw(field).split(self.encoding.repeat, limit)[:limit]
-        return [(text.split(self.encoding.component, count) + [""] * count)[:count] for text in repeats]
+        return [
+            (text.split(self.encoding.component, count) + [""] * count)[:count] for text in repeats
+        ]
 
     def first(self, field: int) -> str:
         raw = self.raw(field)

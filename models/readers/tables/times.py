@@ -34,7 +34,9 @@ _LOCAL = re.compile(
 _Parsed = datetime | re.Match[str] | None
 
 
-def read_times(columns: Sequence[Column[str]], lenient: Container[int] = (), zone: ZoneInfo | None = None) -> list[Column[float]]:
+def read_times(
+    columns: Sequence[Column[str]], lenient: Container[int] = (), zone: ZoneInfo | None = None
+) -> list[Column[float]]:
     """Seconds since 1970. A time with no zone is in `zone`, else in that of the others, else UTC.
 
     In the columns at the positions `lenient`, a time that cannot be read is NaN.
