@@ -59,6 +59,7 @@ _HANDLED = (WardcastError, RequestValidationError, HTTPException, Exception)
 def create_app() -> RequestMiddleware:
     """One API process, on a database that `wardcast serve` has prepared."""
     start_logging()
+    metrics.reserve_space()
     service = Service(load_settings())
     verifier = CdsTokenVerifier(read_environment(HookSettings), service.database)
 

@@ -26,6 +26,8 @@ from app.store.site import SITE_LOCK
 from models.errors import UnavailableError
 
 _POLL_SECONDS = 0.5
+# How long a request may wait for a lock in the database.
+_LOCK_SECONDS = 4
 
 
 class Service:
@@ -33,7 +35,7 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(settings)
+        self.database = Database(settings, _LOCK_SECONDS)
         self.key_cache = KeyCache(self.database, settings)
         oidc = read_environment(OidcSettings)
         self.identity_provider = IdentityProvider(oidc) if oidc.issuer else None
@@ -101,7 +103,7 @@ def _poll(refresh: Callable[[], None], stop: threading.Event) -> None:
             refresh()
         except Exception as error:
             if not failing and isinstance(error, UnavailableError):
-                log.warning("The database is out of reach; serving from memory")
+                log.warning("Degraded, and serving from memory: %s", error)
             elif not failing:
                 log_failure("Could not follow the database", error)
             failing = True

@@ -17,7 +17,7 @@ from app.store import datasets, jobs
 from app.store.database import Database
 from app.store.jobs import Attempt
 from app.store.patients import recorded
-from models.errors import InvalidInputError, UnavailableError, WardcastError
+from models.errors import InvalidInputError, UnavailableError, explained
 from models.progress import Progress
 from models.training.plan import plan_for
 
@@ -63,9 +63,9 @@ def _progress_reporter(database: Database, attempt: Attempt) -> Progress:
 
 
 def failure_message(error: Exception) -> str:
-    if isinstance(error, WardcastError):
-        details = error.details if isinstance(error, InvalidInputError) else []
-        return "; ".join(detail["detail"] for detail in details) or str(error)
+    if known := explained(error):
+        details = known.details if isinstance(known, InvalidInputError) else []
+        return "; ".join(detail["detail"] for detail in details) or str(known)
     log_failure("A job failed", error)
     if isinstance(error, MemoryError):
         return "training ran out of memory; give the worker more, or train on fewer stays"

@@ -2,47 +2,63 @@
 
 import sqlite3
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.exc import ArgumentError
 
 from app.settings import Settings
-from models.errors import UnavailableError, WardcastError
+from app.store.faults import CircuitBreaker, LastFault, named_faults
+from models.errors import WardcastError
 
 _BUSY_SECONDS = 30
 
 
 class Database:
-    """A SQLite or PostgreSQL database, behind one interface."""
+    """A SQLite or PostgreSQL database, behind one interface.
 
-    def __init__(self, settings: Settings) -> None:
+    `lock_seconds` is the longest wait for another's lock. By default that is 30 s on SQLite, and
+    on PostgreSQL as long as the other is at work.
+    """
+
+    def __init__(self, settings: Settings, lock_seconds: float | None = None) -> None:
         self.url = _url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = _sqlite(self.url) if self.is_sqlite else _postgresql(self.url)
+        self.engine = (_sqlite if self.is_sqlite else _postgresql)(self.url, lock_seconds)
+        self._connecting, self._writing = CircuitBreaker(), LastFault()
+        self._locking = defaultdict[str | None, CircuitBreaker](CircuitBreaker)
+
+    @property
+    def fault(self) -> str | None:
+        """Why the latest attempt to connect or to write failed, if it did."""
+        return self._connecting.message or self._writing.message
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except (OperationalError, InterfaceError, TimeoutError) as error:
-            raise UnavailableError("the database is out of reach; try again shortly") from error
+        with self._connecting.guarded():
+            connection = self.engine.connect()
+        with named_faults(), connection:
+            yield connection
 
     @contextmanager
     def write(self, lock: str | None = None) -> Iterator[Connection]:
         """A transaction. Those that name the same lock run one at a time, in every process."""
-        with self.read() as connection, connection.begin():
-            if self.is_sqlite:
-                # Up front, since a reader that turns writer fails at once instead of waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif lock:
-                connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(lock.encode()))))
+        with self.read() as connection, self._writing.noted(), connection.begin():
+            with self._locking[None if self.is_sqlite else lock].guarded():
+                self._lock(connection, lock)
             yield connection
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _lock(self, connection: Connection, lock: str | None) -> None:
+        if self.is_sqlite:
+            # Up front, since a reader that turns writer fails at once instead of waiting.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        elif lock:
+            connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(lock.encode()))))
 
 
 def _url(settings: Settings) -> URL:
@@ -62,9 +78,15 @@ def _url(settings: Settings) -> URL:
     )
 
 
-def _sqlite(url: URL) -> Engine:
-    # Errors would otherwise quote their parameters, which may be patient data.
-    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
+def _sqlite(url: URL, lock_seconds: float | None) -> Engine:
+    engine = create_engine(
+        url,
+        # Errors would otherwise quote their parameters, which may be patient data.
+        hide_parameters=True,
+        # Writers that wait for the lock must not leave readers without a connection.
+        max_overflow=-1,
+        connect_args={"timeout": lock_seconds or _BUSY_SECONDS},
+    )
 
     @event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: object) -> None:
@@ -76,6 +98,8 @@ def _sqlite(url: URL) -> Engine:
     return engine
 
 
-def _postgresql(url: URL) -> Engine:
-    timeouts = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
-    return create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=timeouts)
+def _postgresql(url: URL, lock_seconds: float | None) -> Engine:
+    # Imported here, so that an installation on SQLite does not load psycopg.
+    from app.store.postgresql import open_engine
+
+    return open_engine(url, lock_seconds)

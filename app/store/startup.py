@@ -28,7 +28,7 @@ def open_database(settings: Settings) -> Database:
         _prepare(database, settings)
     except (UnavailableError, DatabaseError) as error:
         database.close()
-        cause = str(error.__cause__).partition("\n")[0]
+        cause = str(error.__cause__ or error).partition("\n")[0]
         raise WardcastError(f"cannot open the database {database.url}: {cause}") from None
     return database
 
@@ -68,6 +68,9 @@ def _migrate(connection: Connection) -> None:
     from alembic.config import Config
     from alembic.util import CommandError
 
+    if connection.dialect.name == "postgresql":
+        # Under another name, the processes that wait do not take a long step for a pause.
+        connection.execute(text("SET LOCAL application_name = 'wardcast migration'"))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     try:

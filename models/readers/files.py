@@ -14,7 +14,7 @@ from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from models.errors import InvalidInputError, TooLargeError
+from models.errors import InvalidInputError, TooLargeError, explained
 from models.readers.workspace import Workspace
 
 HEAD_BYTES = 512
@@ -71,7 +71,7 @@ class File:
             yield
         except _READ_ERRORS as error:
             cause = getattr(error, "strerror", None) or error
-            raise self.error(f"the file cannot be read: {cause}") from None
+            raise explained(error) or self.error(f"the file cannot be read: {cause}") from None
 
     def decompressed(self, workspace: Workspace) -> Path:
         """The path of the uncompressed content."""

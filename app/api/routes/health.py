@@ -21,8 +21,13 @@ async def live() -> Json:
 @router.get("/ready")
 @public
 async def ready(service: CurrentService) -> Json:
-    """Both tasks have a loaded model. `problems` names any newer one that was refused."""
+    """Both tasks have a loaded model, so predictions that store nothing can be answered.
+
+    `problems` names any newer model that was refused, and any fault of the database.
+    """
     active, problems = dict(service.model_cache.active), list(service.model_cache.problems.values())
+    if fault := service.database.fault:
+        problems.append(fault)
     if len(active) < len(TASKS):
         raise UnavailableError("; ".join(problems))
     versions = {task: loaded.version for task, loaded in active.items()}

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from fastapi import APIRouter, Response
 from prometheus_client import (
@@ -23,6 +24,8 @@ from app.serving.model_cache import ModelCache
 
 router = APIRouter(tags=["operations"])
 
+# Room for about 500 pairs of a route and a status.
+_FILE_BYTES = 2**20
 _DURATION = Histogram(
     "wardcast_request_duration_seconds",
     "Requests and the time taken to answer them",
@@ -36,6 +39,17 @@ CARD_FEEDBACK = Counter(
     ["service", "outcome"],
     registry=None,
 )
+
+
+def reserve_space() -> None:
+    """Write out the files that several processes count in, which would otherwise be sparse.
+
+    They are mapped into memory, so on a full disk a first write to a page would kill the process.
+    """
+    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+        for kind in ("histogram", "counter"):
+            with Path(folder, f"{kind}_{os.getpid()}.db").open("ab") as file:
+                file.write(bytes(_FILE_BYTES))
 
 
 def observe(route: str, status: int, seconds: float) -> None:
