@@ -46,7 +46,7 @@ def open_engine(url: URL, lock_seconds: float | None) -> Engine:
         "fallback_application_name": "wardcast",
     }
     engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=options)
-    monitor = _ServerMonitor(engine.dialect.create_connect_args(url)[1] | options)
+    monitor = _ServerMonitor({**engine.dialect.create_connect_args(url)[1], **options})
 
     @event.listens_for(engine, "do_connect")
     def connect(
