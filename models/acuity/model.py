@@ -96,7 +96,7 @@ class AcuityModel(Model):
         if self.preprocessor.derives:
             cohort = self._escalation.without_excused(self.results(cohort))
         if len(self.member_tests) < len(self.preprocessor.tests):
-            cohort = cohort.keep(cohort.test < len(self.member_tests))
+            cohort = cohort.keep_series(cohort.series.test < len(self.member_tests))
         if all(entry.lineages for conditions in cohort.conditions for entry in conditions):
             return cohort
         known = [[entry for entry in found if entry.lineages] for found in cohort.conditions]

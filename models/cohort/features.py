@@ -25,6 +25,7 @@ AGE, SEX, SPAN = range(3)
 LEADING = 3
 _HALF_LIFE = 8.0
 _NEVER = 1e6
+_HALF_MILLISECOND = 0.0005
 
 
 class Stat(IntEnum):
@@ -43,6 +44,9 @@ class Stat(IntEnum):
     # as normal, only abnormal results count.
     HOURS = 8
     SINCE = 9
+
+
+_STATS = len(Stat)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +105,8 @@ class Features:
 
         A test whose absence reads as normal is never counted as present: it is never missing.
         """
-        results = cohort.age, cohort.sex, cohort.offsets, cohort.test, cohort.value, cohort.time
+        series = cohort.series
+        results = cohort.age, cohort.sex, series.offsets, series.spans, series.value, series.time
         sides = self.columns, self.low_columns, self.normal
         return _features(*(*results, *sides, self.additive, self.normal_up_to, self.width))
 
@@ -111,7 +116,7 @@ def _features(
     age: Floats,
     sex: Floats,
     offsets: Ints,
-    test: Ints,
+    spans: Ints,
     value: Floats,
     time: Floats,
     columns: Ints,
@@ -123,56 +128,53 @@ def _features(
 ) -> tuple[Matrix, Mask]:
     matrix = np.empty((len(age), width), np.float32)
     present = np.zeros((len(age), len(columns)), np.bool_)
-    stats, series = np.zeros(columns.shape[1]), np.empty(len(value))
+    # The features of a record with no results.
+    blank = np.full(width, np.nan, np.float32)
+    for test in range(len(columns)):
+        for stat in range(_STATS if normal_up_to[test] < np.inf else 0):
+            for column in (columns[test, stat], low_columns[test, stat]):
+                if column >= 0:
+                    blank[column] = _NEVER if stat == _STATS - 1 else 0
+    # By test: the statistics of each side of its last series, and that series' start and end.
+    stats, known = np.empty((len(columns), 2, _STATS)), np.full((len(columns), 2), -1.0)
     for record in range(len(age)):
-        row = matrix[record]
-        row[:] = np.nan
-        stats[:], stats[-1] = 0, _NEVER
-        for current in range(len(columns)):
-            if normal_up_to[current] < np.inf:
-                _write_row(stats, columns[current], row)
-                _write_row(stats, low_columns[current], row)
-        start, stop = offsets[record], offsets[record + 1]
-        begin, end = _extent(test[start:stop], time[start:stop], normal_up_to)
+        row, own = matrix[record], spans[offsets[record] : offsets[record + 1]]
+        for column in range(width):
+            row[column] = blank[column]
+        begin, end = _extent(own, time, normal_up_to)
         row[AGE], row[SEX], row[SPAN] = age[record], sex[record], (end - begin) / 3600
-        while start < stop:
-            current, run_end = test[start], start + 1
-            while run_end < stop and test[run_end] == current:
-                run_end += 1
-            limit, values, times = normal_up_to[current], value[start:run_end], time[start:run_end]
-            low, high = normal[current]
-            if np.isnan(low) and np.isnan(high):
-                _summarise(values, times, end, additive[current], limit, stats)
-                _write_row(stats, columns[current], row)
-            for sign, edge, side in ((1.0, high, columns), (-1.0, low, low_columns)):
-                if not np.isnan(edge):
-                    for index in range(len(values)):
-                        series[index] = max(0.0, sign * (values[index] - edge))
-                    _summarise(series[: len(values)], times, end, additive[current], limit, stats)
-                    _write_row(stats, side[current], row)
-            present[record, current] = np.isnan(limit)
-            start = run_end
+        for series in range(len(own)):
+            test, start, stop = own[series, 0], own[series, 1], own[series, 2]
+            limit, low, high = normal_up_to[test], normal[test, 0], normal[test, 1]
+            for side in range(2):
+                sign, edge = (-1.0, low) if side else (1.0, high)
+                if np.isnan(edge) and (side or not np.isnan(low)):
+                    continue
+                if known[test, 0] != start or known[test, 1] != end:
+                    results = value[start:stop], time[start:stop]
+                    _summarise(*results, sign, edge, end, additive[test], limit, stats[test, side])
+                for stat in range(_STATS):
+                    column = low_columns[test, stat] if side else columns[test, stat]
+                    if column >= 0:
+                        row[column] = stats[test, side, stat]
+            known[test, 0], known[test, 1], present[record, test] = start, end, np.isnan(limit)
     return matrix, present
 
 
 @njit(cache=True)
-def _extent(test: Ints, time: Floats, normal_up_to: Floats) -> tuple[float, float]:
+def _extent(spans: Ints, time: Floats, normal_up_to: Floats) -> tuple[float, float]:
     """A record's first and last time, ignoring tests with `normal_up_to` if it has others."""
     for every_test in (False, True):
         begin, end = np.inf, -np.inf
-        for row in range(len(time)):
-            if every_test or np.isnan(normal_up_to[test[row]]):
-                begin, end = min(begin, time[row]), max(end, time[row])
+        for series in range(len(spans)):
+            if every_test or np.isnan(normal_up_to[spans[series, 0]]):
+                begin, end = (
+                    min(begin, time[spans[series, 1]]),
+                    max(end, time[spans[series, 2] - 1]),
+                )
         if begin <= end:
             return (end if every_test else begin), end
     return 0.0, 0.0
-
-
-@njit(cache=True)
-def _write_row(stats: Floats, columns: Ints, row: Matrix) -> None:
-    for stat in range(len(columns)):
-        if columns[stat] >= 0:
-            row[columns[stat]] = stats[stat]
 
 
 @njit(cache=True)
@@ -183,25 +185,37 @@ def _hours_ago(moment: float, end: float) -> float:
 
 @njit(cache=True)
 def _summarise(
-    value: Floats, time: Floats, end: float, additive: bool, normal_up_to: float, stats: Floats
+    value: Floats,
+    time: Floats,
+    sign: float,
+    edge: float,
+    end: float,
+    additive: bool,
+    normal_up_to: float,
+    stats: Floats,
 ) -> None:
-    """Fill `stats`, in the order of `Stat`, from one test's results."""
+    """Fill `stats`, in the order of `Stat`, from one test's values or distances past an edge."""
     first = sample = oldest = np.nan
     lowest, highest = np.inf, -np.inf
     total = recent = weights = deviations = squares = pending = 0.0
     samples = hours = count = 0
-    since = _NEVER
+    since, hour, hour_end, counted = _NEVER, 0.0, 0.0, np.nan
     for row in range(len(value)):
-        ago = _hours_ago(time[row], end)
-        hour, reading = np.floor(ago), 0.0
-        if not value[row] <= normal_up_to:
-            hours += np.floor(since) != hour
-            since, reading = ago, value[row]
+        if count == 0:
+            hour = np.floor(_hours_ago(time[row], end))
+            hour_end = end - hour * 3600 + _HALF_MILLISECOND if hour else np.inf
+        reading = value[row] if np.isnan(edge) else max(0.0, sign * (value[row] - edge))
+        if reading <= normal_up_to:
+            reading = 0.0
+        else:
+            counted = time[row]
         pending, count = pending + reading, count + 1
-        closes = row + 1 == len(value) or np.floor(_hours_ago(time[row + 1], end)) != hour
         # Untimed repeats share a moment, yet each is a measurement of its own.
-        if not closes and time[row + 1] != time[row]:
+        if row + 1 < len(value) and time[row] < time[row + 1] < hour_end:
             continue
+        if not np.isnan(counted):
+            hours += np.floor(since) != hour
+            since, counted = _hours_ago(counted, end), np.nan
         sample, mean = (pending, pending) if additive else (reading, pending / count)
         if samples == 0:
             first, oldest = sample, hour

@@ -1,4 +1,7 @@
-"""The kernel that converts, checks, windows and sorts observations, for one record or a million."""
+"""The kernel that converts, checks, windows and sorts observations, for one record or a million.
+
+Its loops over rows index by unsigned numbers, which numba need not check for being negative.
+"""
 
 import numpy as np
 from numba import njit
@@ -6,6 +9,7 @@ from numba import njit
 from models.arrays import Bytes, Floats, Ints
 from models.catalogue import Reason
 from models.cohort.cohort import AVERAGED
+from models.cohort.series import sort_rows
 
 # The columns of `rules`, which has a row for each observation key. Where TEXT is 1, the key's value
 # is a text that stands for the number SHIFT, and perhaps for EXTRAS more results, whose tests and
@@ -31,70 +35,102 @@ def preprocess(
     window: float,
     horizon: float,
 ) -> tuple[Bytes, Floats, Ints, Ints, Floats, Floats, Floats, Ints]:
-    """Each observation's `Reason`, each record's `as_of`, and the cohort's columns of results.
+    """Each observation's `Reason`, each record's `as_of`, and the columns of a `SeriesTable`.
 
     `critical` has each test's two limits, `window` is in seconds, and `horizon` is the latest
     plausible time.
     """
+    records, tests = len(offsets) - 1, len(critical)
+    reason, stored = np.empty(len(value), np.int8), np.empty(len(value))
     size = len(value)
-    reason, stored = np.empty(size, np.int8), np.empty(size)
-    for row in range(len(value)):
-        stored[row], reason[row] = _convert(value[row], exclusion[row], rules[key_index[row]])
-        size += int(rules[key_index[row], EXTRAS])
-    as_of, kept = np.empty(len(offsets) - 1), np.zeros(len(offsets), np.int64)
-    key, source = np.empty(size, np.int64), np.empty(size, np.int64)
+    if rules[:, EXTRAS].sum():
+        for key in key_index:
+            size += int(rules[key, EXTRAS])
+    as_of, kept = np.empty(records), np.zeros(records + 1, np.int64)
+    spans = np.empty((min(size, records * tests), 3), np.int64)
     value_out, time_out, worst = np.empty(size), np.empty(size), np.empty(size)
+    source, places = np.empty(size, np.int64), np.empty((2, tests), np.int64)
+    starts, stops = places[0], places[1]
 
-    filled = 0
-    for record in range(len(as_of)):
-        start, stop = offsets[record], offsets[record + 1]
-        as_of[record] = _window_end(time[start:stop], reason[start:stop], horizon)
-        end, first = 0.0 if np.isnan(as_of[record]) else as_of[record], filled
-        for row in range(start, stop):
-            if reason[row] == _USED and end - time[row] > window:
-                reason[row] = _STALE
-            if reason[row] != _USED:
+    filled = series = 0
+    for record in range(records):
+        own = slice(offsets[record], offsets[record + 1])
+        keys, numbers, times, reasons = key_index[own], stored[own], time[own], reason[own]
+        stops[:] = 0
+        _convert(keys, value[own], exclusion[own], rules, numbers, reasons, stops)
+        as_of[record] = _window_end(times, reasons, horizon)
+        end = 0.0 if np.isnan(as_of[record]) else as_of[record]
+        # A counting sort: each test has room for its results, and `stops` moves through that.
+        for test in range(tests):
+            starts[test], stops[test], filled = filled, filled, filled + stops[test]
+        for row in range(len(keys)):
+            if reasons[row] == _USED and end - times[row] > window:
+                reasons[row] = _STALE
+            if reasons[row] != _USED:
                 continue
-            rule = rules[key_index[row]]
-            test, number = rule[TEST], stored[row]
-            for result in range(1 + int(rule[EXTRAS])):
-                if result:
-                    at = FIRST_EXTRA + 2 * (result - 1)
-                    test, number = rule[at], rule[at + 1]
-                key[filled] = _pack(test, end - time[row], window)
-                value_out[filled], source[filled] = number + 0.0, row
-                filled += 1
-        rows = slice(first, filled)
-        filled = first + _merge(key[rows], value_out[rows], worst[rows], source[rows], critical)
-        for row in range(first, filled):
-            key[row], ago = _unpack(key[row], window)
-            time_out[row] = end - ago
-        kept[record + 1] = filled
-    rows = slice(0, filled)
-    return (
-        reason,
-        as_of,
-        kept,
-        key[rows],
-        value_out[rows],
-        time_out[rows],
-        worst[rows],
-        source[rows],
-    )
+            key, moment = np.uint64(keys[row]), _to_millisecond(times[row], end, window)
+            column, number, extra = TEST, numbers[row], 0
+            while True:
+                of_test = np.uint64(rules[key, column])
+                at = np.uint64(stops[of_test])
+                value_out[at], time_out[at], source[at] = number + 0.0, moment, own.start + row
+                stops[of_test] += 1
+                if extra == rules[key, EXTRAS]:
+                    break
+                column, extra = FIRST_EXTRA + 2 * extra, extra + 1
+                number = rules[key, column + 1]
+        for test in range(tests):
+            if starts[test] < stops[test]:
+                rows = slice(starts[test], stops[test])
+                columns = time_out[rows], value_out[rows], worst[rows], source[rows]
+                spans[series, 0], spans[series, 1] = test, starts[test]
+                spans[series, 2] = starts[test] + _merge(*columns, critical[test], end)
+                series += 1
+        kept[record + 1] = series
+    results = value_out[:filled], time_out[:filled], worst[:filled], source[:filled]
+    return reason, as_of, kept, spans[:series], *results
 
 
 @njit(cache=True)
-def _convert(value: float, exclusion: int, rule: Floats) -> tuple[float, int]:
-    if rule[TEXT] and exclusion == _BAD_VALUE:
-        value, exclusion = 0.0, _USED
-    stored = value * rule[SCALE] + rule[SHIFT]
-    if stored != value and 1e-100 < abs(stored) < 1e100:
-        # Seven figures, so that 95 °F is 35 °C exactly and meets a limit of 35.
-        figures = 10.0 ** (6 - np.floor(np.log10(abs(stored))))
-        stored = np.rint(stored * figures) / figures
-    reason = max(exclusion, int(rule[REASON]))
-    possible = rule[LOWEST] <= stored <= rule[HIGHEST] and not (rule[WHOLE] and stored % 1)
-    return stored, reason if possible else max(reason, _BAD_VALUE)
+def _convert(
+    keys: Ints,
+    value: Floats,
+    exclusion: Bytes,
+    rules: Floats,
+    stored: Floats,
+    reason: Bytes,
+    counts: Ints,
+) -> None:
+    """Fill `stored` and `reason`, and count each test's usable results."""
+    for row in range(len(value)):
+        key, number, excluded = np.uint64(keys[row]), value[row], int(exclusion[row])
+        if rules[key, REASON]:
+            reason[row] = max(excluded, int(rules[key, REASON]))
+            continue
+        if excluded == _BAD_VALUE and rules[key, TEXT]:
+            number, excluded = 0.0, _USED
+        converted = number * rules[key, SCALE] + rules[key, SHIFT]
+        if converted != number and 1e-100 < abs(converted) < 1e100:
+            converted = _to_seven_figures(converted)
+        possible = rules[key, LOWEST] <= converted <= rules[key, HIGHEST]
+        if not possible or (rules[key, WHOLE] and converted != np.floor(converted)):
+            excluded = max(excluded, _BAD_VALUE)
+        stored[row], reason[row] = converted, excluded
+        if excluded == _USED:
+            counts[np.uint64(rules[key, TEST])] += 1
+            for extra in range(int(rules[key, EXTRAS])):
+                counts[int(rules[key, FIRST_EXTRA + 2 * extra])] += 1
+
+
+@njit(cache=True)
+def _to_seven_figures(number: float) -> float:
+    """So that 95 °F is 35 °C exactly, and meets a limit of 35."""
+    factor = 1e5
+    while abs(number) * factor < 1e6:
+        factor *= 10
+    while abs(number) * factor >= 1e7:
+        factor /= 10
+    return float(np.rint(number * factor) / factor)
 
 
 @njit(cache=True)
@@ -105,9 +141,12 @@ def _window_end(time: Floats, reason: Bytes, horizon: float) -> float:
     for row in range(len(time)):
         if time[row] <= horizon and reason[row] != _RETRACTED:
             shifted = False
+            break
     newest = newest_usable = -np.inf
     untimed = False
     for row in range(len(time)):
+        if time[row] <= newest_usable:
+            continue
         if np.isnan(time[row]):
             untimed |= reason[row] == _USED
         elif time[row] > horizon and not shifted:
@@ -115,66 +154,74 @@ def _window_end(time: Floats, reason: Bytes, horizon: float) -> float:
         elif reason[row] != _RETRACTED:
             newest = max(newest, time[row])
             if reason[row] == _USED:
-                newest_usable = max(newest_usable, time[row])
+                newest_usable = time[row]
     end = newest if untimed else newest_usable
     return end if end > -np.inf else np.nan
 
 
 @njit(cache=True)
-def _pack(test: float, ago: float, window: float) -> int:
-    """One sort key: the test, then milliseconds into the window, then a bit for "untimed"."""
-    untimed = np.isnan(ago)
-    moment = int(window * 1000) - (0 if untimed else int(ago * 1000 + 0.5))
-    return (int(test) << 42) + (max(moment, 0) << 1) + int(untimed)
+def _to_millisecond(time: float, end: float, window: float) -> float:
+    """The time, a whole number of milliseconds before the end. Untimed results sort last."""
+    if np.isnan(time):
+        return np.inf
+    return float(end - min(np.floor((end - time) * 1000 + 0.5), np.floor(window * 1000)) / 1000)
 
 
 @njit(cache=True)
-def _unpack(key: int, window: float) -> tuple[int, float]:
-    moment = (key & ((1 << 42) - 1)) >> 1
-    return key >> 42, (int(window * 1000) - moment) / 1000
-
-
-@njit(cache=True)
-def _merge(key: Ints, value: Floats, worst: Floats, source: Ints, critical: Floats) -> int:
-    """Sort the rows in place and merge repeats, and return how many rows are left.
+def _merge(
+    time: Floats, value: Floats, worst: Floats, source: Ints, critical: Floats, end: float
+) -> int:
+    """Sort one test's rows in place and merge repeats, and return how many rows are left.
 
     Duplicates count once. Different values at one time become their mean, unless they are untimed.
     """
-    order = np.argsort(key, kind="mergesort")
-    key[:], value[:], source[:] = key[order], value[order], source[order]
+    rising = time[-1] < np.inf
+    for row in range(len(time) - 1):
+        rising &= time[row] < time[row + 1]
+    if rising:
+        for row in range(len(time)):
+            worst[row] = value[row]
+        return len(time)
+    sort_rows(time, value, source)
     start = filled = 0
-    while start < len(key):
-        current, stop, first = key[start], start + 1, filled
-        while stop < len(key) and key[stop] == current:
+    while start < len(time):
+        moment, stop = time[start], start + 1
+        while stop < len(time) and time[stop] == moment:
             stop += 1
+        count, extreme = 1, np.nan
         if stop - start > 1:
-            _blank_duplicates(value[start:stop])
-        for row in range(start, stop):
-            if not np.isnan(value[row]):
-                key[filled], source[filled] = current, source[row]
-                value[filled] = worst[filled] = value[row]
-                filled += 1
-        if filled - first > 1 and not current & 1:
-            mean, worst[first] = _mean_and_worst(value[first:filled], critical[current >> 42])
-            value[first], source[first], filled = mean, AVERAGED, first + 1
+            count = _distinct(value[start:stop], source[start:stop], moment == np.inf)
+            if count > 1 and moment < np.inf:
+                value[start], extreme = _mean_and_worst(value[start : start + count], critical)
+                source[start], count = AVERAGED, 1
+        for row in range(start, start + count):
+            time[filled], value[filled], source[filled] = min(moment, end), value[row], source[row]
+            worst[filled] = value[row] if np.isnan(extreme) else extreme
+            filled += 1
         start = stop
     return filled
 
 
 @njit(cache=True)
-def _blank_duplicates(values: Floats) -> None:
-    """Set to NaN each value that comes again later."""
-    order = np.argsort(values.view(np.int64), kind="mergesort")
-    for index in range(len(order) - 1):
-        if values[order[index]] == values[order[index + 1]]:
-            values[order[index]] = np.nan
+def _distinct(value: Floats, source: Ints, as_sent: bool) -> int:
+    """Move each value's last row to the front, in rising order or as sent, and count them."""
+    place, count = np.empty(len(value)), 0
+    for row in range(len(value)):
+        place[row] = row
+    sort_rows(value, place, source)
+    for row in range(len(value)):
+        if row + 1 == len(value) or value[row + 1] != value[row]:
+            value[count], place[count], source[count] = value[row], place[row], source[row]
+            count += 1
+    if as_sent:
+        sort_rows(place[:count], value[:count], source[:count])
+    return count
 
 
 @njit(cache=True)
-def _mean_and_worst(values: Floats, limits: Floats) -> tuple[float, float]:
+def _mean_and_worst(ordered: Floats, limits: Floats) -> tuple[float, float]:
     """The mean, and the value that is furthest past a critical limit, or else the mean again."""
-    # Sorted, so that the order of sending cannot change how the sum is rounded.
-    ordered = np.sort(values)
+    # The values are sorted, so the order of sending cannot change how their sum is rounded.
     mean = worst = ordered.sum() / len(ordered)
     if ordered[0] <= limits[0]:
         worst = ordered[0]

@@ -26,6 +26,7 @@ from models.cohort.cohort import Cohort, MappedDiagnosis
 from models.cohort.derivation import derivation_table, derive, inputs_of
 from models.cohort.kernels import RULE_WIDTH, preprocess
 from models.cohort.keys import KeyReader
+from models.cohort.series import SeriesTable
 from models.record import Diagnosis, Records
 from models.serialization import require
 
@@ -108,14 +109,18 @@ class Preprocessor:
         patients = age, records.sex, records.admitted_at
         care = records.setting, records.default_setting, records.spo2_scale
         conditions = [self._conditions(coded) if coded else () for coded in records.diagnoses]
-        return Preprocessed(Cohort(*(*patients, *care, conditions, *output[2:])), *output[:2])
+        cohort = Cohort(*patients, *care, conditions, SeriesTable(*output[2:]))
+        return Preprocessed(cohort, *output[:2])
 
     def derive(self, cohort: Cohort) -> Cohort:
         """The cohort with the results that follow from others, and no critical value averaged."""
         if cohort.derived is None:
-            results = cohort.offsets, cohort.test, cohort.worst, cohort.time, cohort.source
-            derived = derive(*results, self._derivations, len(self.tests))
-            cohort.derived = cohort.with_results(*derived)
+            offsets, spans, _, times, worst, source = cohort.series
+            offsets, spans, value, times, source = derive(
+                offsets, spans, worst, times, source, self._derivations, len(self.tests)
+            )
+            series = SeriesTable(offsets, spans, value, times, value, source)
+            cohort.derived = cohort.with_series(series)
         return cohort.derived
 
     @cached_property
@@ -147,7 +152,7 @@ class Preprocessor:
     def can_score(self, records: Records, cohort: Cohort) -> Mask:
         """Which records are of the right age and hold something that the model can use."""
         diagnosed = np.array(list(map(bool, cohort.conditions)), np.bool_)
-        usable: Mask = (np.diff(cohort.offsets) > 0) | diagnosed
+        usable: Mask = (np.diff(cohort.series.offsets) > 0) | diagnosed
         return usable & (records.age >= self.ages[0]) & (records.age < self.ages[1])
 
     @cached_property

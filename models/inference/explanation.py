@@ -20,16 +20,15 @@ def drivers(model: Model, cohort: Cohort, record: int) -> list[Driver]:
     An abnormal result is never listed as lowering the answer. Such an effect only says that the
     training patients who lacked the test fared worse.
     """
-    rows = slice(cohort.offsets[record], cohort.offsets[record + 1])
-    newest = dict(zip(cohort.test[rows].tolist(), cohort.worst[rows].tolist(), strict=True))
-    tests, conditions = list(newest), cohort.conditions[record]
-    codes = [model.preprocessor.tests[test] for test in tests]
+    series, conditions = cohort.series, cohort.conditions[record]
+    tests, _, stops = series.spans[series.offsets[record] : series.offsets[record + 1]].T
+    newest = dict(zip(tests.tolist(), series.worst[stops - 1].tolist(), strict=True))
+    codes = [model.preprocessor.tests[test] for test in newest]
     codes += [condition.original.code for condition in conditions]
 
     # The record as it is, then without each test, then without each diagnosis.
-    removed = np.array([-1, *tests, *[-1] * len(conditions)])
-    variants = cohort.take(np.full(len(removed), record))
-    variants = variants.keep((cohort.test[rows] != removed[:, None]).ravel())
+    removed = np.array([-1, *newest, *[-1] * len(conditions)])
+    variants = cohort.repeat(record, len(removed)).keep_series((tests != removed[:, None]).ravel())
     lacking = [[other for other in conditions if other is not omitted] for omitted in conditions]
     variants = replace(variants, conditions=[conditions] * (1 + len(tests)) + lacking)
 

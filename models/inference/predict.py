@@ -1,13 +1,15 @@
 """Turns records into replies, for every transport."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from math import isnan
 from typing import NamedTuple, cast
 
 from models.catalogue.values import comparator_of
-from models.cohort import Cohort, Preprocessor
+from models.cohort import Preprocessor
 from models.cohort.cohort import DERIVED
 from models.cohort.ignored import IgnoredReport
+from models.cohort.series import SeriesTable
 from models.errors import ErrorDetail, InvalidInputError
 from models.inference.explanation import drivers
 from models.inference.model import Model
@@ -34,7 +36,7 @@ def summarize(model: Model, records: Records) -> list[Summary | None]:
     youngest, too_old = model.preprocessor.ages
     scores, levels = model.answers(cohort)
     columns = records.age.tolist(), as_of.tolist(), scores.tolist(), levels.tolist()
-    spans = pairwise(cohort.offsets.tolist())
+    spans = pairwise(cohort.series.offsets.tolist())
     return [
         Summary(None if isnan(moment) else moment, score, level)
         if youngest <= age < too_old and (start < stop or conditions)
@@ -49,13 +51,23 @@ def predict(
     model: Model, records: Records, skip_invalid: bool, explain: bool = False
 ) -> list[Reply | InvalidInputError]:
     """A reply for each record, or the error that refuses it."""
-    preprocessor = model.preprocessor
-    preprocessed = preprocessor.transform(records)
-    cohort, report = preprocessed.cohort, IgnoredReport(preprocessor, records, preprocessed)
-    results_read = model.results(cohort)
-    offsets, tests = results_read.offsets.tolist(), results_read.test.tolist()
-    used = _UsedResults(preprocessor, records, results_read)
-    ages, moments = records.age.tolist(), preprocessed.as_of.tolist()
+    report = IgnoredReport(model.preprocessor, records, model.preprocessor.transform(records))
+    return predict_from(model, report, skip_invalid, explain)
+
+
+def predict_from(
+    model: Model, report: IgnoredReport, skip_invalid: bool, explain: bool
+) -> list[Reply | InvalidInputError]:
+    """The same, for a caller that also reads the report of the model's preprocessor."""
+    preprocessor, records, (cohort, _, as_of) = (
+        model.preprocessor,
+        report.records,
+        report.preprocessed,
+    )
+    read = model.results(cohort).series
+    offsets, tests = read.offsets.tolist(), read.test.tolist()
+    used = _UsedResults(preprocessor, records, read)
+    ages, moments = records.age.tolist(), as_of.tolist()
     share = preprocessor.shares.__getitem__
 
     results: list[Reply | InvalidInputError] = []
@@ -67,10 +79,8 @@ def predict(
         if refusal := _refusal(preprocessor, ages[record], usable, ignored, skip_invalid):
             results.append(refusal)
             continue
-        # Results are in order of time, so each test's newest overwrites the others.
-        newest = dict(zip(tests[start:stop], range(start, stop), strict=True))
-        reply["completeness"] = round(sum(map(share, newest), 0.0), 3)
-        reply["used"] = used.entries(newest)
+        reply["completeness"] = round(sum(map(share, tests[start:stop]), 0.0), 3)
+        reply["used"] = used.entries(enumerate(tests[start:stop], start))
         reply["used_diagnoses"] = [
             {"code": mapped.original.code, "system": mapped.original.system}
             for mapped in conditions
@@ -85,24 +95,25 @@ def predict(
 
 
 class _UsedResults:
-    """Describes a cohort's results as they are stored and as they were sent."""
+    """Describes each series' newest result, as it is stored and as it was sent."""
 
-    def __init__(self, preprocessor: Preprocessor, records: Records, cohort: Cohort) -> None:
+    def __init__(self, preprocessor: Preprocessor, records: Records, series: SeriesTable) -> None:
         self._preprocessor, self._records = preprocessor, records
-        self._values, self._sources = cohort.value.tolist(), cohort.source.tolist()
+        source = series.source[rows := series.newest]
+        self._values, self._sources = series.value[rows].tolist(), source.tolist()
         # A row with no source takes some other row's, which is never read.
-        self._numbers = records.value.take(cohort.source, mode="clip").tolist()
-        self._key_index = records.key_index.take(cohort.source, mode="clip").tolist()
+        self._numbers = records.value.take(source, mode="clip").tolist()
+        self._key_index = records.key_index.take(source, mode="clip").tolist()
         self._matched_by = list(map(preprocessor.keys.matched_by, records.keys))
 
-    def entries(self, rows: dict[int, int]) -> list[Used]:
-        """`rows` has a row of the cohort for each test."""
+    def entries(self, rows: Iterable[tuple[int, int]]) -> list[Used]:
+        """`rows` has the index and the test of each series."""
         names, units, keys = self._preprocessor.tests, self._preprocessor.units, self._records.keys
         values, sources, numbers = self._values, self._sources, self._numbers
         key_index, matches = self._key_index, self._matched_by
         comparators = self._records.comparators
         entries: list[Used] = []
-        for test, row in rows.items():
+        for row, test in rows:
             entry: Used = {
                 "code": names[test],
                 "value": values[row],

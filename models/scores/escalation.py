@@ -101,8 +101,8 @@ class Escalation:
 
     def __call__(self, cohort: Cohort) -> Assessment:
         """The cohort must hold its derived results."""
-        states = self._states(cohort)
-        results = cohort.offsets, cohort.test, cohort.value, cohort.time, cohort.source
+        states, series = self._states(cohort), cohort.series
+        results = series.offsets, series.spans, series.value, series.time, series.source
         arguments = cohort.age, states, *results, *self._arrays
         assessed = Assessment(*assess(*arguments))
         for record, conditions in enumerate(cohort.conditions):
@@ -116,7 +116,8 @@ class Escalation:
         if not np.count_nonzero(states := self._states(cohort)):
             return cohort
         by_test = self._excuses[:, : len(self._tests)].T @ list(self._state_bits.values())
-        return cohort.keep(states[owners(cohort.offsets)] & by_test[cohort.test] == 0)
+        series = cohort.series
+        return cohort.keep_series(states[owners(series.offsets)] & by_test[series.test] == 0)
 
     def _states(self, cohort: Cohort) -> Ints:
         """Each record's chronic states, as a bit set. The second saturation scale is the first."""

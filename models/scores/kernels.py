@@ -6,6 +6,7 @@ from numba import njit
 from models.arrays import Bytes, Floats, Ints, Mask
 from models.cohort.cohort import DERIVED
 from models.cohort.preprocessing import ADULT
+from models.cohort.series import START, STOP, TEST
 from models.scores.conditions import evaluate
 from models.scores.severity import CRITICAL, INTENSIVE, severity
 from models.scores.trends import TREND_TESTS, TRENDS, write_trends
@@ -25,7 +26,7 @@ def assess(
     age: Floats,
     states: Ints,
     offsets: Ints,
-    test: Ints,
+    spans: Ints,
     value: Floats,
     time: Floats,
     source: Ints,
@@ -47,25 +48,23 @@ def assess(
     tests, first_rule = len(limits), excuses.shape[1] - len(rules)
     summary, burden = np.zeros((len(age), 5), np.int64), np.zeros(len(age))
     grades, met = np.zeros((len(age), tests), np.int8), np.zeros((len(age), len(rules)), np.bool_)
-    measures, spans = np.empty(excuses.shape[1]), np.empty((_TREND_TESTS, 2), np.int64)
+    measures, trends = np.empty(excuses.shape[1]), np.empty((_TREND_TESTS, 2), np.int64)
     excused, affected = np.empty(len(measures), np.bool_), np.empty(tests, np.bool_)
     for record in range(len(age)):
         adult, second_scale = age[record] >= ADULT, states[record] & 1
-        measures[:], spans[:], excused[:], affected[:] = np.nan, -1, False, False
+        measures[:], trends[:], excused[:], affected[:] = np.nan, -1, False, False
         applying = states[record]
         for state in range(len(excuses)):
             if applying >> state & 1:
                 excused |= excuses[state]
 
-        floor, first, stop = 0, offsets[record], offsets[record + 1]
-        for row in range(first, stop):
-            current = test[row]
-            if row + 1 < stop and test[row + 1] == current:
-                continue
-            measures[current] = value[row]
-            if trend_of[current] >= 0:
-                spans[trend_of[current], 0], spans[trend_of[current], 1] = first, row
-            first, grade = row + 1, severity(value[row], limits[current]) if adult else 0.0
+        floor = 0
+        for series in range(offsets[record], offsets[record + 1]):
+            current, row = spans[series, TEST], spans[series, STOP] - 1
+            measures[current], trend = value[row], trend_of[current]
+            if trend >= 0:
+                trends[trend, 0], trends[trend, 1] = spans[series, START], row
+            grade = severity(value[row], limits[current]) if adult else 0.0
             if CRITICAL <= grade < INTENSIVE and excused[current]:
                 grades[record, current] = EXCUSED
             elif grade >= CRITICAL:
@@ -73,7 +72,7 @@ def assess(
                 grades[record, current] = -level if source[row] == DERIVED else level
                 floor, affected[organ[current]] = max(floor, level), True
                 burden[record] += grade
-        write_trends(spans, value, time, measures[tests : tests + _TRENDS])
+        write_trends(trends, value, time, measures[tests : tests + _TRENDS])
         measures[tests + _TRENDS] = 1 + second_scale
         measures[tests + _TRENDS + 1] = affected.sum()
 

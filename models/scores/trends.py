@@ -37,8 +37,10 @@ def write_trends(spans: Ints, value: Floats, time: Floats, out: Floats) -> None:
             out[4 + index] = _hourly(urine, value, time, hours) / kilograms
         out[7] = 24 * _hourly(urine, value, time, 24)
     if temperature[1] >= 0:
-        rows = slice(temperature[0], temperature[1] + 1)
-        out[8] = value[rows][time[rows] >= time[temperature[1]] - _PEAK_HOURS * _HOUR].max()
+        row = temperature[1]
+        out[8], since = value[row], time[row] - _PEAK_HOURS * _HOUR
+        while row >= temperature[0] and time[row] >= since:
+            out[8], row = max(out[8], value[row]), row - 1
 
 
 @njit(cache=True)

@@ -9,6 +9,7 @@ from numba import njit
 
 from models.arrays import Floats, Ints, Mask
 from models.cohort import Cohort
+from models.cohort.series import STOP, TEST
 from models.inference import Model, Scores
 from models.inference.reply import SurvivalFields
 from models.scores.severity import severity, severity_limits
@@ -74,8 +75,8 @@ class SurvivalModel(Model):
         return self._settings(cohort)[1]
 
     def _settings(self, cohort: Cohort) -> tuple[Ints, Floats]:
-        read = self.results(cohort)
-        stated, results = (cohort.setting, cohort.default_setting), (read.test, read.value)
+        read = self.results(cohort).series
+        stated, results = (cohort.setting, cohort.default_setting), (read.spans, read.value)
         return _settings(*stated, read.offsets, *results, self._is_support, *self._fading)
 
     def high_risk(self, scores: SurvivalScores) -> Mask:
@@ -162,7 +163,7 @@ def _settings(
     stated: Floats,
     default: Floats,
     offsets: Ints,
-    test: Ints,
+    spans: Ints,
     value: Floats,
     is_support: Mask,
     limits: Floats,
@@ -170,12 +171,12 @@ def _settings(
 ) -> tuple[Ints, Floats]:
     setting, share = np.empty(len(stated), np.int64), np.ones(len(stated))
     for record in range(len(stated)):
-        found, stop = default[record], offsets[record + 1]
-        for row in range(offsets[record], stop):
-            if row + 1 == stop or test[row + 1] != test[row]:
-                found = ICU if is_support[test[row]] and value[row] > 0 else found
-                left = ends[test[row]] - severity(value[row], limits[test[row]])
-                share[record] = min(share[record], max(left, 0.0))
+        found = default[record]
+        for series in range(offsets[record], offsets[record + 1]):
+            test, newest = spans[series, TEST], value[spans[series, STOP] - 1]
+            found = ICU if is_support[test] and newest > 0 else found
+            left = ends[test] - severity(newest, limits[test])
+            share[record] = min(share[record], max(left, 0.0))
         found = found if np.isnan(stated[record]) else stated[record]
         setting[record] = UNKNOWN_SETTING if np.isnan(found) else found
     return setting, share

@@ -13,6 +13,7 @@ from models.arrays import Floats, Ints
 from models.catalogue import Definition
 from models.cohort import Cohort
 from models.cohort.preprocessing import ADULT
+from models.cohort.series import STOP, TEST
 from models.scores.severity import CRITICAL, INTENSIVE, organ_numbers, severity, severity_limits
 from models.serialization import FloatMatrix, IntVector, require
 
@@ -48,7 +49,7 @@ class Physiology:
 
     def __call__(self, cohort: Cohort) -> Floats:
         """Each record's term, which is 0 for a child."""
-        results = cohort.offsets, cohort.test, cohort.value
+        results = cohort.series.offsets, cohort.series.spans, cohort.series.value
         return _term(cohort.age, *results, self.limits, self.organ, self.steps)
 
 
@@ -56,7 +57,7 @@ class Physiology:
 def _term(
     age: Floats,
     offsets: Ints,
-    test: Ints,
+    spans: Ints,
     value: Floats,
     limits: Floats,
     organ: Ints,
@@ -64,17 +65,16 @@ def _term(
 ) -> Floats:
     term, squares = np.zeros(len(age)), np.empty(len(organ))
     for record in range(len(age)):
-        squares[:], stop = 0.0, offsets[record + 1]
-        for row in range(offsets[record], stop if age[record] >= ADULT else 0):
-            current = test[row]
-            if row + 1 == stop or test[row + 1] != current:
-                grade = severity(value[row], limits[current])
-                odds = steps[current, 0] * min(grade, CRITICAL)
-                odds += steps[current, 1] * (min(max(grade, CRITICAL), INTENSIVE) - CRITICAL) ** 2
-                excess = max(grade - INTENSIVE, 0.0)
-                odds += steps[current, 2] * excess / (excess + _HALFWAY)
-                # The tests of one organ largely repeat each other, so they add as squares.
-                squares[organ[current]] += odds**2
+        squares[:] = 0.0
+        for series in range(offsets[record], offsets[record + 1] if age[record] >= ADULT else 0):
+            test = spans[series, TEST]
+            grade = severity(value[spans[series, STOP] - 1], limits[test])
+            odds = steps[test, 0] * min(grade, CRITICAL)
+            odds += steps[test, 1] * (min(max(grade, CRITICAL), INTENSIVE) - CRITICAL) ** 2
+            excess = max(grade - INTENSIVE, 0.0)
+            odds += steps[test, 2] * excess / (excess + _HALFWAY)
+            # The tests of one organ largely repeat each other, so they add as squares.
+            squares[organ[test]] += odds**2
         total = 0.0
         for square in squares:
             total += np.sqrt(square)

@@ -10,7 +10,7 @@ from models.cohort.ignored import IgnoredReport
 from models.errors import InvalidInputError, TooLargeError
 from models.inference import Acuity, Model, Reply
 from models.inference.display import as_sent, interpretation
-from models.inference.predict import predict
+from models.inference.predict import predict, predict_from
 from models.inference.reply import Used
 from models.record import Records
 from models.serialization import Json
@@ -44,7 +44,7 @@ def assess(
         for test in preprocessor.definitions
         if test.kind == "flag" or test.organ == "brain"
     }
-    needs = predict(models["acuity"], records, skip_invalid=True, explain=True)
+    needs = predict_from(models["acuity"], report, skip_invalid=True, explain=True)
     risks = predict(models["survival"], records, skip_invalid=True)
     rows = []
     for record, (identity, need, risk) in enumerate(zip(identities, needs, risks, strict=True)):

@@ -14,6 +14,7 @@ from models.acuity.knn.axes import Severities
 from models.arrays import Floats, Ints, Mask
 from models.cohort import Cohort
 from models.cohort.preprocessing import lineages
+from models.cohort.series import STOP, TEST
 from models.serialization import FloatMatrix, IntMatrix, require
 
 
@@ -87,14 +88,14 @@ class Findings:
 
         Every record comes first as it was sent. Those with findings follow, with them added.
         """
-        results = cohort.offsets, cohort.test, cohort.value
+        results = cohort.series.offsets, cohort.series.spans, cohort.series.value
         return _variants(*results, tests, self.places, self.numbers, diagnosed, additive)
 
 
 @njit(cache=True, nogil=True)
 def _variants(
     offsets: Ints,
-    test: Ints,
+    spans: Ints,
     value: Floats,
     tests: int,
     indices: Ints,
@@ -107,8 +108,8 @@ def _variants(
     record_of, variants = np.empty(2 * count, np.int64), np.empty((2 * count, 3))
     for record in range(count):
         newest[:] = np.nan
-        for row in range(offsets[record], offsets[record + 1]):
-            newest[test[row]] = value[row]
+        for series in range(offsets[record], offsets[record + 1]):
+            newest[spans[series, TEST]] = value[spans[series, STOP] - 1]
         worst, burden, coded = diagnosed[record, 0], diagnosed[record, 1], diagnosed[record, 2]
         record_of[record] = record
         variants[record, 0], variants[record, 1], variants[record, 2] = worst, burden, coded

@@ -64,4 +64,5 @@ def keep_groups(cohort: Cohort, share: Floats, group: Ints, rng: Generator) -> C
 def last_values(cohort: Cohort, chosen: Mask, untimed: Mask) -> Cohort:
     """Reduce the chosen records to each test's newest result, some of them without its time."""
     cohort = cohort.keep(cohort.newest() | ~chosen[owners(cohort.offsets)])
-    return replace(cohort, time=np.where(untimed[owners(cohort.offsets)], 0.0, cohort.time))
+    time = np.where(untimed[owners(cohort.offsets)], 0.0, cohort.time)
+    return cohort.with_rows(cohort.rows._replace(time=time))

@@ -82,13 +82,15 @@ def test_a_worse_newest_value_never_lowers_an_answer(model_of, task, records):
     model, random = model_of(task), np.random.default_rng(0)
     whole, falls, rises = model.preprocessor.transform(records).cohort, {}, 0
     for column, name, sign, edge, extreme in sides(model.preprocessor.definitions):
-        abnormal = (whole.test == column) & (sign * (whole.worst - edge) >= 0) & whole.newest()
+        abnormal = (whole.test == column) & (sign * (whole.rows.worst - edge) >= 0) & whole.newest()
         chosen = whole.take(owners(whole.offsets)[abnormal][:100])
         before = ignoring_derived(model, chosen, name, sign)
-        rows, values = before.newest() & (before.test == column), before.worst.copy()
+        rows, values = before.newest() & (before.test == column), before.rows.worst.copy()
         values[rows] += (extreme - values[rows]) * random.random(rows.sum()) ** 4
-        change = model.score(replace(before, value=values, worst=values)).answer
-        change -= model.score(replace(before, value=before.worst)).answer
+        worse = before.rows._replace(value=values, worst=values)
+        unchanged = before.rows._replace(value=before.rows.worst)
+        change = model.score(before.with_rows(worse)).answer
+        change -= model.score(before.with_rows(unchanged)).answer
         rises += (change > 0).sum()
         if change.min(initial=0) < -1e-9:
             falls[name, sign] = change.min()
