@@ -5,6 +5,7 @@ from math import isnan, nan
 
 from app.formats.deaths import is_death, precedes_stay, time_of_death
 from app.formats.fhir.encounters import CANCELLED, IN_PROGRESS, Stay
+from app.formats.fhir.places import Whereabouts
 from app.formats.fhir.resources import Encounter, Patient
 from app.formats.times import Clock, Span
 from models.record.registration import EventKind, StayEvent
@@ -29,8 +30,12 @@ def read_events(patient: Patient, stay: Stay, clock: Clock) -> tuple[StayEvent, 
     events, left, horizon = [], nan, time.time() + CLOCK_SKEW
     if status in IN_PROGRESS and start:
         events.append(event("admit", start.start)._replace(patient_class=stay.patient_class))
-    for moment, (ward, bed) in stay.places.moves() if stay.places else ():
-        events.append(StayEvent(*event("transfer", moment)[:3], ward, bed, stay.patient_class))
+    place = Whereabouts()
+    for moment, place in stay.places.moves() if stay.places else ():
+        events.append(StayEvent(*event("transfer", moment)[:3], *place, stay.patient_class))
+    if updated is not None and any(stay.whereabouts) and stay.whereabouts != place:
+        # The present location has no date of its own.
+        events.append(StayEvent("update", updated, updated, *stay.whereabouts, stay.patient_class))
     if status == "finished" and not (end and end.start > horizon):
         left = _discharge_time(end, updated, horizon)
         events.append(event("discharge", left))

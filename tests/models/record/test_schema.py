@@ -1,7 +1,7 @@
 import pytest
 
 from models.errors import InvalidInputError
-from models.record.schema import MAX_OBSERVATIONS, read_record
+from models.record.schema import MAX_OBSERVATIONS, decode_record, read_record
 from tests.records import START, reasons, record, result
 
 
@@ -52,3 +52,11 @@ def test_times_that_all_lack_a_zone_are_read_as_utc():
 def test_a_time_with_no_zone_among_several_zones_is_refused():
     with pytest.raises(InvalidInputError, match=r"observations\[2\].time"):
         hours("2026-03-01T09:00:00+05:00", "2026-03-01T09:00:00Z", "2026-03-01T10:00:00")
+
+
+def test_a_record_names_its_patient_and_may_leave_its_age_to_the_encounter():
+    parsed = decode_record(b'{"encounter_id": "V1", "patient_id": "7", "name": "Ida", "bed": "2"}')
+    about = parsed.registration
+
+    assert (about.patient_ids, about.name, about.bed) == ((("7", ""),), "Ida", "2")
+    assert str(parsed.no_age) == "age is required (age)"
