@@ -11,11 +11,16 @@ x-wardcast: &wardcast
     database:
       condition: service_healthy
 
+# A name with no value takes that of .env or of the shell, and otherwise stays unset.
 x-settings: &settings
-  WARDCAST_DATABASE_URL: postgresql://wardcast@database:5432/wardcast
+  WARDCAST_DATABASE_URL: ${WARDCAST_DATABASE_URL:-postgresql://wardcast@database:5432/wardcast}
   # Apart from the URL, where some characters would need escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}
-  WARDCAST_MANUAL_ACTIVATION: ${WARDCAST_MANUAL_ACTIVATION:-false}
+  WARDCAST_ENCOUNTER_DAYS:
+  WARDCAST_JOB_LEASE_SECONDS:
+  WARDCAST_MANUAL_ACTIVATION:
+  WARDCAST_SETTING:
+  WARDCAST_TIMEZONE:
 
 services:
   api:
@@ -24,6 +29,33 @@ services:
     environment:
       <<: *settings
       WARDCAST_ADMIN_KEY: ${WARDCAST_ADMIN_KEY:?make one with openssl rand -hex 32}
+      WARDCAST_CDS_ISSUERS:
+      WARDCAST_CDS_URL:
+      WARDCAST_CDS_SCOPE:
+      WARDCAST_CDS_ORIGINS:
+      WARDCAST_CDS_ENCOUNTER_CLASSES:
+      WARDCAST_CDS_OBSERVATIONS_QUERY:
+      WARDCAST_CDS_FHIR_SERVERS:
+      WARDCAST_CDS_FETCH_SECONDS:
+      WARDCAST_MLLP_PORT:
+      WARDCAST_MLLP_HOST:
+      WARDCAST_MLLP_SENDERS:
+      WARDCAST_MLLP_TLS_CERT:
+      WARDCAST_MLLP_TLS_KEY:
+      WARDCAST_MLLP_TLS_CLIENT_CA:
+      WARDCAST_OIDC_ISSUER:
+      WARDCAST_OIDC_CLIENT_ID:
+      WARDCAST_OIDC_CLIENT_SECRET:
+      WARDCAST_OIDC_REDIRECT_URL:
+      WARDCAST_OIDC_GROUPS:
+      WARDCAST_OIDC_GROUPS_CLAIM:
+      WARDCAST_OIDC_NAME_CLAIM:
+      WARDCAST_OIDC_SCOPE:
+      WARDCAST_OIDC_IDLE_MINUTES:
+      WARDCAST_OIDC_ALWAYS_ASK:
+    volumes:
+      # For the files that settings name: certificates, and an EHR's public keys.
+      - ./config:/etc/wardcast:ro
     ports:
       - 127.0.0.1:8000:8000
 

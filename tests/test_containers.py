@@ -1,14 +1,19 @@
 """The containers' own commands and settings, run as ordinary processes."""
 
 import json
+import pkgutil
 import re
 import secrets
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import yaml
+from pydantic_settings import BaseSettings
 
+import app
+from app.settings import Settings
 from tests.installation import Installation
 from tests.retraining import LOCAL_RECORD, cohort, ended, retrain, upload
 
@@ -26,7 +31,8 @@ def container(name, folder, given, database):
 
     settings = dict(re.findall(r"^ENV (WARDCAST_HOST)=(\S+)", DOCKERFILE, re.MULTILINE))
     for setting, value in SERVICES[name]["environment"].items():
-        settings[setting] = re.sub(r"\$\{(\w+):([-?])(.*)\}", fill, value)
+        if value is not None or setting in given:
+            settings[setting] = re.sub(r"\$\{(\w+):([-?])(.*)\}", fill, value or given[setting])
     url = settings["WARDCAST_DATABASE_URL"]
     settings["WARDCAST_DATABASE_URL"] = url.replace("database:5432/wardcast", database)
     (folder / name).mkdir()
@@ -61,3 +67,30 @@ def test_the_api_and_a_worker_with_no_disk_in_common_retrain_and_serve(tmp_path,
 def test_only_the_api_is_published_and_only_on_loopback():
     published = {name: service["ports"] for name, service in SERVICES.items() if "ports" in service}
     assert published == {"api": ["127.0.0.1:8000:8000"]}
+
+
+def test_mllp_is_published_only_on_request_and_by_default_on_loopback():
+    override = yaml.safe_load((ROOT / "docker-compose.mllp.yml").read_text())
+    (port,) = override["services"]["api"]["ports"]
+    assert port.startswith("${MLLP_ADDRESS:-127.0.0.1}:${WARDCAST_MLLP_PORT:?")
+
+
+def names(kind):
+    return {f"{kind.model_config['env_prefix']}{field}".upper() for field in kind.model_fields}
+
+
+def passed_on(service):
+    environment = SERVICES[service]["environment"].items()
+    return {name for name, value in environment if value is None or f"${{{name}:" in value}
+
+
+def test_compose_passes_on_every_setting_that_the_image_does_not_fix():
+    for module in pkgutil.walk_packages(app.__path__, "app."):
+        if module.name != "app.__main__":
+            import_module(module.name)
+    kinds = [kind for kind in BaseSettings.__subclasses__() if kind.__module__.startswith("app.")]
+    fixed = {"WARDCAST_HOME", "WARDCAST_HOST"}
+
+    assert set(re.findall(r"^ENV (WARDCAST_\w+)=", DOCKERFILE, re.MULTILINE)) == fixed
+    assert passed_on("api") == set().union(*map(names, kinds)) - fixed
+    assert passed_on("worker") == names(Settings) - fixed - {"WARDCAST_ADMIN_KEY"}
