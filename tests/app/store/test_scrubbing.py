@@ -51,13 +51,17 @@ def delete_notes(database, mark):
 
 
 def leave_traces(database, mark):
-    """Delete rows that have been moved between pages, and return the rows that stay."""
+    """Add and delete rows until a page's gap holds a copy of one. Returns the rows that stay."""
     kept = []
-    for seed in range(10):
-        add_notes(database, mark, 30, seed)
-        kept += add_notes(database, "kept", 300, f"{mark}{seed}")
-    delete_notes(database, mark)
-    return kept
+    for attempt in range(20):
+        for seed in range(attempt * 10, attempt * 10 + 10):
+            add_notes(database, mark, 300, seed)
+            kept += add_notes(database, "kept", 300, f"{mark}{seed}")
+        delete_notes(database, mark)
+        with database.read() as connection:
+            if mark.encode() in connection.connection.serialize():
+                return kept
+    pytest.fail("secure_delete left nothing to scrub")
 
 
 def checkpoint(database):
@@ -81,8 +85,6 @@ def test_the_copies_that_secure_delete_misses_are_removed(tmp_path, pragma):
     with closing(Database(Settings(home=tmp_path, database_url=None))) as database:
         prepare(database, pragma)
         kept = leave_traces(database, "MARK")
-        checkpoint(database)
-        assert b"MARK" in on_disk(database, "")
 
         scrubbing.finish(database)
 
@@ -96,7 +98,7 @@ def test_pages_that_are_written_after_the_scan_are_scrubbed_too(database, tmp_pa
     next(steps)
 
     kept += leave_traces(database, "MARK")
-    # Would let the next write restart the log, but for the scrub's reader.
+    # This would let the next write restart the log, but for the scrub's reader.
     checkpoint(database)
     kept += add_notes(database, "kept", 1)
     list(steps)
@@ -159,8 +161,6 @@ def test_a_scrub_that_was_killed_is_finished_at_the_next_start(installation):
             server = installation.serve("--no-worker")
             eventually(lambda: "sqlite3_shell" in commands(server.process.popen.pid))
             server.process.kill()
-        checkpoint(database)
-        assert b"MARK" in on_disk(database, "", "-wal")
 
         installation.serve("--no-worker")
 
