@@ -9,6 +9,9 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+# A full disk, a quota, and a limit on a file's size.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class ErrorDetail(TypedDict):
     """Input that was not used: where it is, why, and what to do about it."""
@@ -73,6 +76,6 @@ class DamagedModelError(WardcastError):
 
 def explained(error: BaseException | None) -> WardcastError | None:
     """The error as the user is told it, or None if it is unexpected. Any write may fill a disk."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
         return DiskFullError()
     return error if isinstance(error, WardcastError) else None

@@ -28,7 +28,7 @@ def query_csv(
 
     `problem` is the message for a malformed row.
     """
-    _check_gzip(file)
+    _check_gzip(file, workspace)
     compression = "gzip" if file.gzipped else "none"
     try:
         workspace.database.execute(
@@ -45,11 +45,13 @@ def query_csv(
         raise file.error(problem, int(line[1]) if line else None) from None
 
 
-def _check_gzip(file: File) -> None:
+def _check_gzip(file: File, workspace: Workspace) -> None:
     """Verify the checksum and the unpacked size, since DuckDB checks neither."""
     if file.gzipped:
         with file.open() as stream:
-            while stream.read(CHUNK_BYTES):
+            while chunk := stream.read(CHUNK_BYTES):
+                if workspace.census:
+                    workspace.reserve(len(chunk))
                 if stream.tell() > MAX_TABLE_BYTES:
                     limit = f"{MAX_TABLE_BYTES:,} bytes"
                     raise TooLargeError(f"a table may unpack to {limit} ({file.name})")

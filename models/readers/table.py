@@ -1,6 +1,6 @@
 """A table of text in DuckDB, read into Python as dictionary-encoded columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -91,6 +91,21 @@ class Table:
         query = f"SELECT enum_code({text}::{enum}) AS code FROM {self.relation}"
         index = np.asarray(database.execute(query).fetchnumpy()["code"])
         database.execute(f"DROP TYPE {enum}")
+        return self._trimmed(cells, index)
+
+    def columns(self, names: Sequence[str]) -> list[Column[str]]:
+        """As `column`, for columns of text in a short table, where the queries are the cost."""
+        rows = self.workspace.database.execute(
+            f"SELECT {', '.join(names)} FROM {self.relation}"
+        ).fetchall()
+        columns = []
+        for position in range(len(names)):
+            cells = [row[position] or "" for row in rows]
+            numbers = {cell: number for number, cell in enumerate(sorted(set(cells)))}
+            columns.append(self._trimmed(numbers, np.array([numbers[c] for c in cells], np.uint32)))
+        return columns
+
+    def _trimmed(self, cells: Iterable[str], index: NDArray[np.integer[Any]]) -> Column[str]:
         distinct = [unescape_cell(cell).strip("\0").strip() for cell in cells]
         return Column(distinct, index, self.locate)
 

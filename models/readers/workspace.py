@@ -11,10 +11,11 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
-from models.errors import TooLargeError
+from models.errors import NO_ROOM, DiskFullError, TooLargeError
 
 MAX_UNPACKED_BYTES = 4 * 10**9
 MAX_UNPACKED_FILES = 100_000
+MAX_CENSUS_BYTES = 128 * 10**6
 DATABASE_MEMORY = "1GB"
 
 
@@ -46,6 +47,10 @@ class Workspace:
         """Count what is unpacked, and stop at the limits."""
         self._bytes += size
         self._files += files
+        if self.census and self._bytes > MAX_CENSUS_BYTES:
+            raise TooLargeError(
+                f"a census may unpack to at most {MAX_CENSUS_BYTES:,} bytes; send one ward at a time"
+            )
         if self._bytes > MAX_UNPACKED_BYTES or self._files > MAX_UNPACKED_FILES:
             raise TooLargeError(
                 f"a cohort may unpack to at most {MAX_UNPACKED_BYTES:,} bytes in "
@@ -81,3 +86,8 @@ def open_workspace(scratch: Path) -> Iterator[Workspace]:
                     f"the cohort's distinct ids, codes, values and times do not fit in "
                     f"{DATABASE_MEMORY}: read fewer stays at a time"
                 ) from None
+            except duckdb.IOException as error:
+                # DuckDB gives the system's message, and not its number.
+                if any(os.strerror(number) in str(error) for number in NO_ROOM):
+                    raise DiskFullError from None
+                raise

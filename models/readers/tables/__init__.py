@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from models.cohort import Dataset, Source
+from models.errors import TooLargeError
 from models.readers.files import File
 from models.readers.observations import Observations, build_records
 from models.readers.tables import parquet, text
@@ -14,12 +15,15 @@ from models.readers.tables.loading import load
 from models.readers.tables.mapped import mapped_sheets
 from models.readers.tables.patients import Patients
 from models.readers.tables.results import leave_out_column, long_results, wide_results
+from models.readers.tables.sheet import Sheet
 from models.readers.tables.tidying import tidy
 from models.readers.tables.times import read_times
 from models.readers.workspace import Workspace
 from models.record import Diagnosis
 
 NAME_PATTERN = r".*\.(csv|tsv|parquet|xlsx?)(\.gz)?"
+# A patient may have many rows, so these are far above the patients that a board holds.
+MAX_CENSUS_ROWS = {"patients": 200_000, "observations": 2_000_000, "diagnoses": 200_000}
 
 
 def recognises(file: File) -> bool:
@@ -33,6 +37,8 @@ def read(
         sheets = mapped_sheets(files, mapping, workspace)
     else:
         sheets = [s.recognised() for file in files for s in load(file, workspace, is_header)]
+    if workspace.census:
+        _check_census(sheets)
     parts = [tidy(sheet, workspace) for sheet in sheets if sheet.kind == "patients"]
     others = [tidy(sheet, workspace) for sheet in sheets if sheet.kind != "patients"]
     if not parts:
@@ -66,3 +72,13 @@ def read(
     records = build_records(patients.age, patients.sex, patients.admitted_at, diagnoses, results)
     records = replace(records, setting=patients.setting, spo2_scale=patients.spo2_scale)
     return Dataset(records, patients.stays, source, patients.census)
+
+
+def _check_census(sheets: Sequence[Sheet]) -> None:
+    """Refuse by the rows, since telling the patients apart takes memory for each."""
+    for kind, limit in MAX_CENSUS_ROWS.items():
+        if (rows := sum(sheet.rows for sheet in sheets if sheet.kind == kind)) > limit:
+            raise TooLargeError(
+                f"a census may have {limit:,} rows of {kind}, and this has {rows:,};"
+                " send one ward at a time"
+            )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from models.readers.tables.headings import LAYOUTS, SUBSTITUTES, field_of, lette
 MAX_COLUMNS = 5_000
 # How far down the header is looked for.
 HEADER_ROWS = 100
+# A table of up to this many rows is fetched this many columns at a time.
+_SHORT_ROWS, _BLOCK_COLUMNS = 5_000, 100
 
 # Whether the file itself stores a cell as a number, given its column and its text.
 IsNumber = Callable[[int, str], bool]
@@ -59,8 +62,17 @@ class Sheet:
     ) -> "Sheet":
         """The sheet of a table whose columns are c0, c1 and so on."""
 
+        names = [f"c{position}" for position in range(len(header))]
+
+        @lru_cache(2)
+        def block(number: int) -> list[Column[str]]:
+            return table.columns(names[number * _BLOCK_COLUMNS :][:_BLOCK_COLUMNS])
+
         def at(position: int) -> Column[str]:
-            cells, heading = table.column(f"c{position}"), sheet.heading(position)
+            number, offset = divmod(position, _BLOCK_COLUMNS)
+            is_short = len(table) <= _SHORT_ROWS
+            cells = block(number)[offset] if is_short else table.column(names[position])
+            heading = sheet.heading(position)
             return replace(cells, locate=lambda row: f"{cells.locate(row)}, {heading}")
 
         header = [" ".join(heading.split()) for heading in header]

@@ -23,7 +23,7 @@ _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]+)(\d{1,10})["'][^<>]*(?<!/)>"""
 
 def load(file: File, workspace: Workspace, is_header: IsHeader) -> list[Sheet]:
     path = file.decompressed(workspace)
-    _check_size(file, path)
+    _check_size(file, path, workspace)
     sheets = []
     for title, rows in _worksheets(file, path):
         name, body = f"{file.name}, sheet {title}", workspace.save([])
@@ -54,7 +54,7 @@ def _worksheets(file: File, path: Path) -> Iterator[tuple[str, Sequence[Sequence
         raise file.error("the workbook is damaged: save it again as xlsx or CSV") from None
 
 
-def _check_size(file: File, path: Path) -> None:
+def _check_size(file: File, path: Path, workspace: Workspace) -> None:
     with file.map_errors(), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise TooLargeError(
@@ -62,6 +62,8 @@ def _check_size(file: File, path: Path) -> None:
                 f"save it as CSV ({file.name})"
             )
         for member in archive.infolist():
+            if workspace.census:
+                workspace.reserve(member.file_size)
             if _extent(archive.read(member)) > MAX_CELLS:
                 raise TooLargeError(
                     f"a sheet may span {MAX_CELLS:,} cells at most: delete stray cells far below "
