@@ -5,11 +5,14 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import psycopg
 import pytest
+
+from tests.installation import paused
 
 # Read now, since Wardcast's settings move it into a private folder.
 _TEMPORARY = tempfile.gettempdir()
@@ -51,6 +54,15 @@ class Cluster:
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=fast")
+
+    @contextmanager
+    def frozen(self):
+        """With every process stopped, as on a machine that hangs. Its sockets stay open."""
+        postmaster = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        with paused(int(postmaster)):
+            children = subprocess.run(["pgrep", "-P", postmaster], capture_output=True).stdout
+            with paused(*map(int, children.split())):
+                yield
 
     def new_database(self):
         """The URL of an empty database."""

@@ -41,7 +41,9 @@ class BoardBuilder:
             given = document.get("encounter_id") if isinstance(document, dict) else None
             id = given if given and isinstance(given, str) else f"records[{index}]"
             try:
-                records.append((id, apply_corrections(read_record(document, self._site.zone), canonical_name)))
+                records.append(
+                    (id, apply_corrections(read_record(document, self._site.zone), canonical_name))
+                )
             except InvalidInputError as error:
                 refused.append(unscored({"id": id}, str(error)))
         return refused + self._assess(records)

@@ -49,7 +49,8 @@ class Workspace:
         self._files += files
         if self.census and self._bytes > MAX_CENSUS_BYTES:
             raise TooLargeError(
-                f"a census may unpack to at most {MAX_CENSUS_BYTES:,} bytes; send one ward at a time"
+                f"a census may unpack to at most {MAX_CENSUS_BYTES:,} bytes;"
+                " send one ward at a time"
             )
         if self._bytes > MAX_UNPACKED_BYTES or self._files > MAX_UNPACKED_FILES:
             raise TooLargeError(

@@ -89,7 +89,11 @@ _FIELDS = "; ".join(
 
 def read_record(document: object, zone: ZoneInfo | None = None) -> PatientRecord:
     """A record that joins no encounter, and so needs its age."""
-    record = decode_record(orjson.dumps(document), zone)
+    try:
+        record = decode_record(orjson.dumps(document), zone)
+    except orjson.JSONEncodeError:
+        detail = "the record is nested too deeply: a value is a number or text"
+        raise InvalidInputError.at("body", "bad_json", detail) from None
     if record.no_age:
         raise record.no_age
     return record
