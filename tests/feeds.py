@@ -104,7 +104,7 @@ def read(document, preprocessor=None):
 
 def score(document, task="acuity"):
     """The starter's reply, or the error that refuses the document."""
-    context = PredictionContext(_loaded(task), HL7V2, Query())
+    context = PredictionContext(loaded_starter(task), HL7V2, Query())
     try:
         record = read(document, context.loaded.model.preprocessor)
         return record.no_age or context.predict([record])[0]
@@ -113,7 +113,7 @@ def score(document, task="acuity"):
 
 
 @cache
-def _loaded(task):
+def loaded_starter(task):
     return LoadedModel(1, starter(task), starter_model(task), Site())
 
 

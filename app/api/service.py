@@ -42,8 +42,8 @@ class Service:
         self.model_cache = ModelCache(self.database, settings.setting, settings.timezone)
         self.batcher = MicroBatcher()
         self.large_requests = LargeRequestPool()
-        self.recorder = Recorder(self.database)
         self.traffic = TrafficCounter(self.database)
+        self.recorder = Recorder(self.database, self.model_cache, self.traffic.add)
 
     async def answer(
         self, context: PredictionContext, body: bytes, batch: bool, caller: Caller

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli import (
+    answers,
     backup,
     compare,
     datasets,
@@ -35,6 +36,7 @@ for command in (
     compare.compare,
     synth.synth,
     replay.replay,
+    answers.answers,
     backup.backup,
 ):
     wardcast.command()(command)

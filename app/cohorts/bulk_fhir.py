@@ -165,7 +165,7 @@ def _record(
         for diagnosis in record.diagnoses
     ]
     return replace(
-        apply_corrections(record, preprocessor.keys.canonical_name),
+        apply_corrections(record, preprocessor.keys),
         age=age_at(admission.start, patient.json["birthDate"], f"{patient.location}, birthDate"),
         admitted_at=admission.start,
         diagnoses=diagnoses,

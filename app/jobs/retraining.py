@@ -63,7 +63,7 @@ class Retraining:
                 raise ConflictError("no survival model is active, so there is none to recalibrate")
             if dataset is None:
                 progress(0, "reading the recorded encounters")
-                dataset = recorded.load(connection, plan.task, hours)
+                dataset = recorded.load(connection, plan.task, hours, current.reader().keys)
         plan.check(dataset)
         dataset = current.cohort_with_settings(dataset.mapped(current.code_map))
         return fit(dataset, subrange(progress, 0, 0.95))

@@ -2,27 +2,37 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from math import inf, nan
 from pathlib import Path
 
-from app.patients.recorder import WINDOWS_LOADED
+from app.patients.chart import identities
 from app.patients.schemas import Staff
-from app.serving.model_cache import LoadedModel
+from app.patients.timelines import DAMAGED, TimelineCache
+from app.serving.model_cache import ActiveModels, LoadedModel
 from app.settings import Settings
 from app.store import site
 from app.store.database import Database
 from app.store.patients import encounters
-from models.cohort.preprocessing import end_of_tomorrow
 from models.cohort.report import unit_warnings
 from models.errors import InvalidInputError, NotFoundError
-from models.record import PatientRecord, RecordsBuilder, iso
-from models.record.corrections import apply_corrections
-from models.record.encounter import EncounterState
+from models.record import PatientRecord
 from models.record.schema import read_record
 from models.serialization import Json
 from models.tasks import TASKS
-from models.ward.rows import assess, assess_census, check_size, ranked, unscored
+from models.ward.rows import (
+    MAX_PATIENTS,
+    assess,
+    assess_census,
+    check_size,
+    flag_doubt,
+    ranked,
+    unscored,
+)
 from models.ward.staffing import DEFAULT_RATIOS, plan_staffing
+
+_WHO = ("encounter_id", "ward", "patient_id", "name", "bed")
+_OVERDUE_SECONDS = 24 * 3600
+_OVERDUE = "Overdue: no result for {:.0f} hours. If the patient has left, end the encounter."
+_NO_AGE = "no message has given this patient's age or date of birth"
 
 
 class BoardBuilder:
@@ -35,33 +45,46 @@ class BoardBuilder:
 
     def rows_from_records(self, documents: Sequence[object]) -> list[Json]:
         check_size(len(documents))
-        canonical_name = self.models["acuity"].preprocessor.keys.canonical_name
-        records, refused = [], []
+        records, patients, refused = [], [], []
         for index, document in enumerate(documents):
-            given = document.get("encounter_id") if isinstance(document, dict) else None
-            id = given if given and isinstance(given, str) else f"records[{index}]"
+            given = document if isinstance(document, dict) else {}
+            who = {name: text for name in _WHO if isinstance(text := given.get(name), str) and text}
+            who["id"] = who.get("encounter_id") or who.get("patient_id") or f"records[{index}]"
             try:
-                records.append(
-                    (id, apply_corrections(read_record(document, self._site.zone), canonical_name))
-                )
+                records.append(read_record(document, self._site.zone))
             except InvalidInputError as error:
-                refused.append(unscored({"id": id}, str(error)))
-        return refused + self._assess(records)
+                refused.append(unscored(who, str(error)))
+            else:
+                patients.append(who)
+        return refused + self._assess(records, patients)
 
-    def rows_from_ward(self, database: Database, ward: str) -> list[Json]:
-        hours = max(model.preprocessor.hours for model in self.models.values())
-        lookback = WINDOWS_LOADED * 3600 * hours
+    def rows_from_ward(
+        self, database: Database, cache: TimelineCache, models: ActiveModels, ward: str, now: float
+    ) -> tuple[list[Json], dict[str, int]]:
+        """A row for each current encounter, and a count of any for which there is no room."""
         with database.read() as connection:
-            ids = encounters.current_ids(connection, ward)
-            if not ids:
+            current = encounters.on_board(connection, ward, self._site.bedded_wards)
+            if not current:
                 raise NotFoundError(f"the ward {ward!r} has no current encounter; see /wards")
-            check_size(len(ids))
-            states = encounters.load(connection, ids)
-            for id, state in states.items():
-                state.draws = encounters.load_draws(
-                    connection, id, lookback, end_of_tomorrow(), inf
-                )
-        return self._assess([(id, _to_record(states[id])) for id in sorted(states)])
+            # Where nothing ends encounters, the overdue must not crowd out those who are here.
+            check_size(sum(stored.updated > now - _OVERDUE_SECONDS for stored in current))
+            shown, records, quiet = [], [], []
+            for stored in sorted(current[:MAX_PATIENTS]):
+                with cache.lock:
+                    encounter = cache.get(connection, stored, models.reader, now)
+                    records.append(encounter.timeline.record(models.windows))
+                    quiet.append(now - encounter.last_result_time)
+                shown.append(encounter)
+            who = identities(connection, shown)
+        rows = self._assess(records, who)
+        for row, encounter, seconds in zip(rows, shown, quiet, strict=True):
+            if seconds > _OVERDUE_SECONDS:
+                row["overdue"] = True
+                row["warnings"].append(_OVERDUE.format(seconds / 3600))
+            if encounter.damaged:
+                flag_doubt(row, DAMAGED)
+        beyond = len(current) - len(shown)
+        return rows, {"overdue encounters": beyond} if beyond else {}
 
     def board(
         self,
@@ -76,7 +99,7 @@ class BoardBuilder:
             row["warnings"] += warnings
             if copies[row["id"]] > 1:
                 row["warnings"].append("This id is on the board more than once, and each counts.")
-        given = self._site.wards.get(ward or "", site.WardSettings()).ratios | staffing.ratios
+        given = self._site.ward(ward).ratios | staffing.ratios
         ratios = DEFAULT_RATIOS | {str(level): ratio for level, ratio in given.items()}
         return {
             "patients": patients,
@@ -87,30 +110,17 @@ class BoardBuilder:
             "warnings": warnings,
         }
 
-    def _assess(self, records: Sequence[tuple[str, PatientRecord]]) -> list[Json]:
-        """Score each record alone: records that are built together share one `locate`."""
-        rows = []
-        for id, record in records:
-            identity = {"id": id, "encounter_id": record.encounter_id, "ward": record.ward}
-            built = self._site.with_settings(RecordsBuilder().add(record).build(), [record.ward])
-            rows += assess(self.models, built, [identity])
-        return rows
-
-
-def _to_record(encounter: EncounterState) -> PatientRecord:
-    readings = list(encounter.active_readings())
-    return PatientRecord(
-        encounter.age,
-        encounter.sex,
-        nan if encounter.admitted_at is None else encounter.admitted_at,
-        encounter.diagnoses,
-        [reading.key for _, reading in readings],
-        [reading.sent for _, reading in readings],
-        [time for time, _ in readings],
-        encounter_id=encounter.id,
-        **encounter.care(),
-        locate=lambda row: f"the result of {iso(readings[row][0])}",
-    )
+    def _assess(self, records: Sequence[PatientRecord], who: Sequence[Json]) -> list[Json]:
+        aged = [index for index, record in enumerate(records) if record.age >= 0]
+        prepared, built = self._loaded["acuity"].build([records[index] for index in aged])
+        rows = assess(self.models, built, [who[index] for index in aged]) if aged else []
+        for row, record in zip(rows, prepared, strict=True):
+            row["warnings"] += record.warnings
+        scored = dict(zip(aged, rows, strict=True))
+        return [
+            scored.get(index) or unscored(who[index], str(record.no_age or _NO_AGE))
+            for index, record in enumerate(records)
+        ]
 
 
 def board_from_files(

@@ -1,136 +1,126 @@
-"""Merges messages into their encounters, scores them and stores both, with group commit.
+"""Queues the messages that join encounters, and stores them with group commit.
 
-One transaction takes all that arrived during the last, so a busy feed does not pay for a disk
-write with each message. No reply is sent before its group is committed.
+One commit takes all that arrived during the last, so a busy feed does not pay for a disk write
+with each message. No reply is sent before its group is committed.
 """
 
 import asyncio
 import time
-from collections.abc import Sequence
-from math import inf
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from math import nan
 
-from sqlalchemy import Connection
-
+from app.patients.group import GroupCommit
+from app.patients.rescoring import Submission
+from app.patients.timelines import TimelineCache
+from app.serving.model_cache import ModelCache
 from app.serving.predictor import Answer, PredictionContext
 from app.store.database import Database
-from app.store.patients import encounters
-from app.store.tables import now
-from models.cohort.preprocessing import end_of_tomorrow
-from models.errors import InvalidInputError, UnavailableError
+from models.errors import UnavailableError, WardcastError
+from models.inference import Model
 from models.record import PatientRecord
-from models.record.encounter import EncounterState
+from models.record.registration import Registration, StayEvent
+from models.record.stay import StayState
 
 _MAX_GROUP = 128
 _MAX_WAITING = 25_000
-# A model's window ends at the newest result that it can use, which may not be the newest of all.
-WINDOWS_LOADED = 3
-_MAX_NAME_LENGTH = 200
-
-
-class Message(NamedTuple):
-    """A record to store, with its request's context."""
-
-    context: PredictionContext
-    record: PatientRecord
-
-    @property
-    def id(self) -> str:
-        return self.record.encounter_id or ""
+# How long a message is tried again while other processes keep changing its encounter.
+_RETRY_SECONDS = 5
 
 
 class Recorder:
-    """Queues messages for a single writer task."""
+    """Hands the waiting messages to one thread, a group at a time."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._waiting: list[tuple[Message, asyncio.Future[Answer]]] = []
+    def __init__(
+        self,
+        database: Database,
+        model_cache: ModelCache,
+        count_traffic: Callable[[Model, Collection[Answer]], None],
+    ) -> None:
+        self._database, self._model_cache, self._count_traffic = (
+            database,
+            model_cache,
+            count_traffic,
+        )
+        self.timelines = TimelineCache()
+        self._waiting: list[tuple[Submission, asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
 
     async def answer(
         self, context: PredictionContext, records: Sequence[PatientRecord]
     ) -> list[Answer]:
-        if len(self._waiting) + len(records) > _MAX_WAITING:
+        """Store the records, and answer each from its whole encounter."""
+        submissions = [Submission(record, context) for record in records]
+        await self._submit(submissions)
+        return list(map(_answer_of, submissions))
+
+    async def record(self, records: Sequence[PatientRecord]) -> None:
+        """Store the records of a feed's message. The first refusal is raised."""
+        submissions = list(map(Submission, records))
+        await self._submit(submissions)
+        for submission in submissions:
+            if submission.error:
+                raise submission.error
+            for model, answer in submission.answers:
+                self._count_traffic(model, [answer])
+
+    async def add_events(self, id: str, events: Sequence[StayEvent]) -> StayState:
+        """Add what a person says of a stored encounter, and return its facts afterwards."""
+        about = Registration(events=tuple(events))
+        record = PatientRecord(nan, None, nan, (), (), (), (), encounter_id=id, registration=about)
+        await self._submit([submission := Submission(record, is_outcome=True)])
+        if submission.error:
+            raise submission.error
+        assert submission.state
+        return submission.state
+
+    async def _submit(self, submissions: list[Submission]) -> None:
+        if len(self._waiting) + len(submissions) > _MAX_WAITING:
             raise UnavailableError("too many records are waiting to be stored; try again shortly")
         loop = asyncio.get_running_loop()
-        futures: list[asyncio.Future[Answer]] = [loop.create_future() for _ in records]
-        self._waiting += zip((Message(context, record) for record in records), futures, strict=True)
+        futures: list[asyncio.Future[None]] = [loop.create_future() for _ in submissions]
+        self._waiting += zip(submissions, futures, strict=True)
         if self._writer is None:
             self._writer = loop.create_task(self._write())
-        return [await futures[0]] if len(futures) == 1 else await asyncio.gather(*futures)
+        await (futures[0] if len(futures) == 1 else asyncio.gather(*futures))
 
     async def _write(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting[:_MAX_GROUP], self._waiting[_MAX_GROUP:]
             try:
-                answers = await asyncio.to_thread(self._commit, [message for message, _ in group])
-            except Exception as error:
+                await asyncio.to_thread(self._commit, [submission for submission, _ in group])
+            except UnavailableError as error:
                 # The database is down, so fail the queued messages too.
-                if isinstance(error, UnavailableError):
-                    group, self._waiting = group + self._waiting, []
+                group, self._waiting = group + self._waiting, []
                 for future in (future for _, future in group if not future.done()):
                     future.set_exception(error)
-                continue
-            for (_, future), answer in zip(group, answers, strict=True):
-                if not future.done():
-                    future.set_result(answer)
+            for future in (future for _, future in group if not future.done()):
+                future.set_result(None)
         self._writer = None
 
-    def _commit(self, messages: list[Message]) -> list[Answer]:
-        with self._database.write(encounters.ENCOUNTERS_LOCK) as connection:
-            group = _Transaction(connection, messages)
-            answers = [group.answer(message) for message in messages]
-            group.save()
-        return answers
+    def _commit(self, group: list[Submission]) -> None:
+        deadline = time.monotonic() + _RETRY_SECONDS
+        try:
+            while group and time.monotonic() < deadline:
+                with self.timelines.lock:
+                    models, now = self._model_cache.current, time.time()
+                    group = GroupCommit(self._database, self.timelines, models, now).run(group)
+        except UnavailableError:
+            raise
+        except Exception as error:
+            if len(group) == 1:
+                group[0].error = error
+            else:
+                # Halve the group until the failure is one message's own.
+                self._commit(group[: len(group) // 2])
+                self._commit(group[len(group) // 2 :])
+            return
+        for submission in group:
+            submission.error = UnavailableError("the encounter is busy; try again shortly")
 
 
-class _Transaction:
-    """The encounters of some messages, as they change within one transaction."""
-
-    def __init__(self, connection: Connection, messages: list[Message]) -> None:
-        self._connection = connection
-        self._changed: dict[str, EncounterState] = {}
-        self._changed_draws: set[tuple[str, float]] = set()
-        self._answers: list[encounters.StoredAnswer] = []
-
-        oldest: dict[str, float] = {}
-        for message in messages:
-            if not _name_error(message.record):
-                times = (moment for moment in message.record.times if moment == moment)
-                oldest[message.id] = min(oldest.get(message.id, inf), min(times, default=inf))
-        hours = max(message.context.loaded.model.preprocessor.hours for message in messages)
-        lookback, horizon = WINDOWS_LOADED * hours * 3600, end_of_tomorrow()
-        self._states = encounters.load(connection, list(oldest))
-        for id, encounter in self._states.items():
-            encounter.draws = encounters.load_draws(connection, id, lookback, horizon, oldest[id])
-
-    def answer(self, message: Message) -> Answer:
-        context, record = message
-        if error := _name_error(record):
-            return Answer(error)
-        before = self._states.get(message.id) or EncounterState(message.id, record.age)
-        canonical_name = context.loaded.model.preprocessor.keys.canonical_name
-        after, merged = before.join(record, canonical_name, time.time())
-        (result,) = context.predict([merged])
-        if isinstance(result, dict):
-            result["warnings"] += before.identity_warnings(record)
-            self._answers.append(encounters.StoredAnswer(after.id, result))
-        # Results that this model cannot use are still valid, and the other may use them.
-        if isinstance(result, dict) or result.details[0]["reason"] == "nothing_usable":
-            self._states[after.id] = self._changed[after.id] = after
-            changed = (at for at, draw in after.draws.items() if draw != before.draws.get(at))
-            self._changed_draws.update((after.id, at) for at in changed)
-        return context.answer(record, result)
-
-    def save(self) -> None:
-        encounters.save(
-            self._connection, self._changed.values(), self._changed_draws, self._answers, now()
-        )
-
-
-def _name_error(record: PatientRecord) -> InvalidInputError | None:
-    for field, name in (("encounter_id", record.encounter_id), ("ward", record.ward)):
-        if name and (len(name) > _MAX_NAME_LENGTH or "\x00" in name or not name.strip()):
-            detail = f"{field} is up to {_MAX_NAME_LENGTH} characters of text, and not blank"
-            return InvalidInputError.at(field, "bad_field", detail)
-    return None
+def _answer_of(submission: Submission) -> Answer:
+    if isinstance(submission.error, WardcastError):
+        return Answer(submission.error)
+    if submission.error:
+        raise submission.error
+    return submission.answers[0][1]

@@ -1,4 +1,4 @@
-"""The bodies of the ward routes."""
+"""The bodies of the ward and encounter routes."""
 
 from typing import Annotated, Literal
 
@@ -7,7 +7,8 @@ from typing_extensions import TypedDict
 
 from models.errors import ErrorDetail
 from models.inference.reply import ModelName, RuleMet, Share
-from models.record.schema import Record
+from models.record.registration import PatientClass
+from models.record.schema import CodedDiagnosis, CodedObservation, Record
 from models.tasks import Level, Setting
 from models.ward.rows import MAX_PATIENTS
 from models.ward.staffing import Ratios
@@ -70,6 +71,7 @@ class BoardPatient(TypedDict):
     rules: list[RuleMet]
     completeness: Share | None
     as_of: str | None
+    overdue: Annotated[bool, Field(description="A stored patient with no result for a day")]
     reasons: list[BoardReason]
     refusal: Annotated[str | None, Field(description="Why there is no level")]
     warnings: list[str]
@@ -105,3 +107,50 @@ class Ward(TypedDict):
 
     ward: str
     patients: int
+
+
+class PastAnswer(TypedDict):
+    """Both models' answers after one message. A model that could not answer gives nulls."""
+
+    answered_at: str
+    as_of: str | None
+    mortality_risk: Share | None
+    high_risk: bool | None
+    survival_version: int | None
+    level: Level | None
+    score: float | None
+    acuity_version: int | None
+
+
+class Move(TypedDict):
+    """A patient's arrival on a ward."""
+
+    time: str
+    ward: str
+
+
+class Chart(TypedDict):
+    """A stored encounter."""
+
+    id: str
+    encounter_id: str
+    patient_id: str | None
+    name: str | None
+    ward: str | None
+    bed: str | None
+    age: float | None
+    sex: str | None
+    status: Annotated[Literal["current", "discharged"], Field(description="Current if on a board")]
+    patient_class: PatientClass | None
+    admitted_at: str | None
+    died: bool | None
+    acuity: Annotated[Level | None, Field(description="As it was posted to /outcomes")]
+    died_at: str | None
+    discharged_at: str | None
+    icu_at: str | None
+    moves: list[Move]
+    observations: Annotated[list[CodedObservation], Field(description="Those that count")]
+    diagnoses: list[CodedDiagnosis]
+    history: list[PastAnswer]
+    since: Annotated[str | None, Field(description="If not null, older results are left out")]
+    warnings: list[str]

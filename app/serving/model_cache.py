@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import count
@@ -17,11 +18,15 @@ from app.store.database import Database
 from app.store.site import Site
 from models.artifacts.artifact import Artifact
 from models.artifacts.provenance import is_synthetic
+from models.cohort import Preprocessor
 from models.errors import DamagedModelError, UnavailableError
 from models.inference import Model
 from models.inference.predict import predict
+from models.inference.remarks import apply_remarks
 from models.inference.reply import ModelName
-from models.record import Diagnosis, PatientRecord, RecordsBuilder
+from models.record import Diagnosis, PatientRecord, Records, RecordsBuilder
+from models.record.corrections import apply_corrections
+from models.record.timeline import Window
 from models.tasks import TASKS, Setting, Task
 
 _MAX_PINNED = 4
@@ -67,11 +72,35 @@ class LoadedModel:
         synthetic = f"{name} learnt from synthetic data, and says nothing about real patients."
         return [synthetic] if "synthetic" in self.label else []
 
+    @cached_property
+    def window(self) -> Window:
+        preprocessor = self.model.preprocessor
+        return Window(preprocessor.hours * 3600, preprocessor.keys)
+
+    def build(self, records: Sequence[PatientRecord]) -> tuple[list[PatientRecord], Records]:
+        """The records with their corrections and remarks applied, and the same in columns."""
+        builder, preprocessor = RecordsBuilder(), self.model.preprocessor
+        corrected = (apply_corrections(one, preprocessor.keys) for one in records)
+        records = [apply_remarks(one, preprocessor) for one in corrected]
+        for record in records:
+            builder.add(record)
+        return records, self.site.with_settings(builder.build(), (one.ward for one in records))
+
     def warm_up(self) -> None:
         """Score a dummy record, so that no caller waits for kernels and tables to load."""
         diagnoses = [Diagnosis("I10", "icd10")]
         record = PatientRecord(50, None, nan, diagnoses, [("sodium", None, None)], [140.0], [nan])
         predict(self.model, RecordsBuilder().add(record).build(), skip_invalid=True)
+
+
+class ActiveModels:
+    """The active models at one moment, and what reads a message for all of them."""
+
+    def __init__(self, site: Site, loaded: Iterable[LoadedModel]) -> None:
+        self.site, self.loaded = site, tuple(loaded)
+        preprocessors = [entry.model.preprocessor for entry in self.loaded]
+        self.reader = site.reader(preprocessors)
+        self.windows = [entry.window for entry in self.loaded]
 
 
 class ModelCache:
@@ -83,8 +112,13 @@ class ModelCache:
         self._pinned = lru_cache(_MAX_PINNED)(lambda task, version, _: self._load(task, version))
         self._site = Site(setting=setting, zone=zone)
         self.active: dict[Task, LoadedModel] = {}
+        self.current = ActiveModels(self._site, ())
         # Why a task's active version is not being served.
         self.problems: dict[Task, str] = {}
+
+    @property
+    def reader(self) -> Preprocessor:
+        return self.current.reader
 
     async def get(self, task: Task, version: int | None = None) -> LoadedModel:
         loaded = self.active.get(task)
@@ -103,6 +137,11 @@ class ModelCache:
                     self._site = site.load(connection, self._site.setting, self._site.zone)
             for task in TASKS:
                 self._sync(task, versions.get(task))
+            serials = {loaded.serial for loaded in self.active.values()}
+            if serials != {loaded.serial for loaded in self.current.loaded}:
+                self.current = ActiveModels(self._site, self.active.values())
+                # A model's caches point back at it, so the old one goes only with a collection.
+                gc.collect()
 
     def _sync(self, task: Task, version: int | None) -> None:
         if version is None:
@@ -114,9 +153,6 @@ class ModelCache:
             if not loaded or loaded.version != version or loaded.site is not self._site:
                 self.active[task] = self._load(task, version)
                 log.info("Serving %s", registry.name_of(task, version))
-                del loaded
-                # A model's caches point back at it, so the old one goes only with a collection.
-                gc.collect()
         except DamagedModelError as error:
             self._set_problem(task, str(error))
         else:

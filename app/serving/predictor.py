@@ -14,10 +14,8 @@ from models.catalogue import ObservationKey
 from models.errors import ErrorDetail, InvalidInputError, WardcastError
 from models.inference import Reply
 from models.inference.predict import predict
-from models.inference.remarks import apply_remarks
 from models.inference.reply import Used
-from models.record import PatientRecord, RecordsBuilder
-from models.record.corrections import apply_corrections
+from models.record import PatientRecord, Records
 from models.record.schema import decode_record
 from models.record.validation import parse_json
 
@@ -114,13 +112,19 @@ class PredictionContext(NamedTuple):
         return parsed
 
     def _add(self, parsed: ParsedBody, position: int, record: PatientRecord) -> None:
+        about = record.registration
+        joins = record.encounter_id or (self.query.record and about.patient_ids)
+        if joins and self.should_store and not about.training:
+            parsed.to_store[position] = record
+            return
+        if self.query.record and not joins:
+            detail = (
+                "record=true needs the id of an encounter or a patient, and the record has none"
+            )
+            raise InvalidInputError.at("encounter_id", "missing_field", detail)
         if record.no_age:
             raise record.no_age
-        if self.query.record and not record.encounter_id:
-            detail = "record=true needs the id of an encounter, and the record names none"
-            raise InvalidInputError.at("encounter_id", "missing_field", detail)
-        stored = record.encounter_id and self.should_store
-        (parsed.to_store if stored else parsed.stateless)[position] = record
+        parsed.stateless[position] = record
 
     def score(self, records: Sequence[PatientRecord]) -> list[Answer]:
         """An answer for each record, from that record alone."""
@@ -133,16 +137,14 @@ class PredictionContext(NamedTuple):
         ]
 
     def predict(self, records: Sequence[PatientRecord]) -> list[Reply | InvalidInputError]:
-        builder, model = RecordsBuilder(), self.loaded.model
-        corrected = (
-            apply_corrections(one, model.preprocessor.keys.canonical_name) for one in records
-        )
-        records = [apply_remarks(one, model.preprocessor) for one in corrected]
-        for record in records:
-            builder.add(record)
+        return self.replies(*self.loaded.build(records))
+
+    def replies(
+        self, records: Sequence[PatientRecord], built: Records
+    ) -> list[Reply | InvalidInputError]:
+        """A reply for each of the records that `LoadedModel.build` returned."""
         skip = self.format.is_feed or self.query.invalid == "skip"
-        built = self.loaded.site.with_settings(builder.build(), (one.ward for one in records))
-        results = predict(model, built, skip, self.query.explain)
+        results = predict(self.loaded.model, built, skip, self.query.explain)
         for record, result in zip(records, results, strict=True):
             if isinstance(result, dict):
                 result["warnings"] += record.warnings
@@ -153,11 +155,17 @@ class PredictionContext(NamedTuple):
 
     def answer(self, record: PatientRecord, result: Reply | InvalidInputError) -> Answer:
         """The result in the caller's format, with its sample for the traffic counts."""
-        inputs = record.age, record.keys, bool(record.diagnoses), record.encounter_id
+        sample = traffic_sample(record, result)
         if isinstance(result, InvalidInputError):
-            return Answer(result, TrafficSample(*inputs, None, result.details))
-        sample = TrafficSample(*inputs, result["used"], result["ignored"])
+            return Answer(result, sample)
         return Answer(orjson.dumps(self.format.write(result, record)), sample)
+
+
+def traffic_sample(record: PatientRecord, result: Reply | InvalidInputError) -> TrafficSample:
+    inputs = record.age, record.keys, bool(record.diagnoses), record.encounter_id
+    if isinstance(result, InvalidInputError):
+        return TrafficSample(*inputs, None, result.details)
+    return TrafficSample(*inputs, result["used"], result["ignored"])
 
 
 def answer_offline(loaded: LoadedModel, format: Format, body: bytes, query: Query) -> bytes:

@@ -3,8 +3,9 @@
 Whatever changes it runs in `database.write(SITE_LOCK)`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import nan
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -16,11 +17,11 @@ from sqlalchemy import JSON, Column, Connection, Integer, String, Table, func, i
 from app.logs import log
 from app.store.tables import UtcDateTime, metadata, now
 from models.acuity.model import AcuityModel
-from models.catalogue import CodeMap
+from models.catalogue import Catalogue, CodeMap, standard_catalogue
 from models.catalogue.code_map import Target
-from models.cohort import Dataset
+from models.cohort import Dataset, Preprocessor
 from models.inference import Model
-from models.record import Records
+from models.record import Records, ward_key
 from models.scores.limits import SiteLimits, site_limits, standard_limits
 from models.serialization import Json
 from models.tasks import SETTINGS, Setting
@@ -49,6 +50,9 @@ class WardSettings(BaseModel, extra="forbid", strict=True, frozen=True):
     ratios: Ratios = Field(default={}, description="Patients to a nurse, on the ward's board")
 
 
+_NO_SETTINGS = WardSettings()
+
+
 @dataclass(frozen=True)
 class Site:
     """One revision of the configuration."""
@@ -61,6 +65,32 @@ class Site:
     setting: Setting | None = None
     # WARDCAST_TIMEZONE.
     zone: ZoneInfo | None = None
+
+    def ward(self, name: str | None) -> WardSettings:
+        return self._wards_by_key.get(ward_key(name), _NO_SETTINGS)
+
+    def reader(self, models: Sequence[Preprocessor] = ()) -> Preprocessor:
+        """A preprocessor that reads every standard test, and whatever else these models do."""
+        tests = {test.name: test for model in models for test in model.definitions}
+        tests |= {test.name: test for test in standard_catalogue().tests}
+        return Preprocessor(
+            Catalogue(tuple(tests.values())),
+            tuple(tests),
+            tuple({code for model in models for code in model.diagnoses}),
+            max((model.hours for model in models), default=Preprocessor.hours),
+            diagnosis_groups=frozenset().union(*(model.diagnosis_groups for model in models)),
+            code_map=self.code_map,
+            zone=self.zone,
+        )
+
+    @cached_property
+    def bedded_wards(self) -> set[str]:
+        """The keys of the wards that have a setting, and so have beds."""
+        return {key for key, ward in self._wards_by_key.items() if ward.setting}
+
+    @cached_property
+    def _wards_by_key(self) -> dict[str, WardSettings]:
+        return {ward_key(name): ward for name, ward in self.wards.items()}
 
     def with_limits(self, model: Model) -> Model:
         return replace(model, limits=self.limits) if isinstance(model, AcuityModel) else model
@@ -78,8 +108,7 @@ class Site:
         return replace(dataset, records=records)
 
     def _setting_index(self, name: str | None) -> float:
-        ward = self.wards.get(name or "")
-        setting = (ward and ward.setting) or self.setting
+        setting = self.ward(name).setting or self.setting
         return SETTINGS.index(setting) if setting else nan
 
 

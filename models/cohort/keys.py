@@ -15,6 +15,7 @@ from models.catalogue import (
     Match,
     ObservationKey,
     Reason,
+    parse_value,
     specimen_kind,
     split_text,
 )
@@ -47,6 +48,20 @@ class KeyReader:
         if test >= 0 and self._catalogue.tests[test].kind != "local":
             return self._catalogue.tests[test].name
         return f"{key[0].strip()} ({specimen_kind(key[2]) or 'local'})"
+
+    def is_usable(self, key: ObservationKey, value: object) -> bool:
+        test, exclusion = self.identify(key)
+        if test is None or exclusion:
+            return False
+        number = value if isinstance(value, Exclusion) else parse_value(value)
+        if isinstance(number, Exclusion):
+            return bool(number.text and self._read_text(test, key, number.text))
+        match, (lowest, highest) = self.match(key), self.possible(test, key)
+        return lowest <= number * match.scale + match.shift <= highest
+
+    def is_invalid(self, key: ObservationKey, value: object) -> bool:
+        test = self.identify(key)[0]
+        return test is not None and self._is_read(test) and not self.is_usable(key, value)
 
     def possible(self, test: Definition, key: ObservationKey) -> tuple[float, float]:
         return self._catalogue.possible(test, self._translated(key))

@@ -46,7 +46,7 @@ def _rows(
         ids = part.stays.patient_id.tolist(), part.stays.encounter_id.tolist()
         for patient, encounter, result in zip(*ids, results, strict=True):
             fields = _fields(result, warnings)
-            yield [patient, encounter, *(_cell(fields.get(column)) for column in columns)]
+            yield [patient, encounter, *(as_cell(fields.get(column)) for column in columns)]
 
 
 def _fields(result: Reply | InvalidInputError, warnings: Sequence[str]) -> Json:
@@ -72,7 +72,7 @@ def _nested_fields(reply: Reply) -> Json:
     }
 
 
-def _cell(value: Cell | list[str]) -> Cell:
+def as_cell(value: Cell | list[str]) -> Cell:
     if isinstance(value, bool):
         return str(value).lower()
     return "; ".join(value) if isinstance(value, list) else value

@@ -1,6 +1,7 @@
 """Acts on panic flags, and on unread results that may be critical."""
 
 from dataclasses import replace
+from itertools import chain
 from math import inf, isnan
 
 from models.catalogue import Exclusion, Reason, parse_value
@@ -55,9 +56,10 @@ class _History:
         self.newest_number: dict[str, float] = {}
         self._newest_text: dict[str, float] = {}
         end, horizon = -inf, end_of_tomorrow()
-        for key, test, time, value in zip(
-            record.keys, self.tests, self.times, self._values, strict=True
-        ):
+        rows = zip(record.keys, self.tests, self.times, self._values, strict=True)
+        name = preprocessor.keys.canonical_name
+        earlier = ((key, name(key), times[-1], values[-1]) for key, times, values in record.earlier)
+        for key, test, time, value in chain(rows, earlier):
             # A mistyped year must not clear a flag.
             if horizon < time < inf:
                 continue

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from models.catalogue import ObservationKey
 from models.errors import ErrorDetail, InvalidInputError
@@ -12,8 +12,18 @@ from models.record.records import Diagnosis
 from models.record.registration import Registration
 from models.tasks import Setting
 
-# Gives every key of one test the same name.
-CanonicalName = Callable[[ObservationKey], str]
+
+class KeyLookup(Protocol):
+    """What a catalogue and a code map say of observation keys."""
+
+    def canonical_name(self, key: ObservationKey) -> str:
+        """One name for every key of a test."""
+
+    def is_usable(self, key: ObservationKey, value: object) -> bool:
+        """Whether the test is read, and the value is one that it can have."""
+
+    def is_invalid(self, key: ObservationKey, value: object) -> bool:
+        """Whether the test is known, and the value is not usable."""
 
 
 class ResultStatus(IntEnum):

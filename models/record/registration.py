@@ -72,3 +72,8 @@ class Registration(NamedTuple):
     moves_visit: bool = False
     # A training or debugging message, which is never stored.
     training: bool = False
+
+
+def ward_key(name: str | None) -> str:
+    """What two spellings of one ward's name have in common: `7A` and `7a ` are one ward."""
+    return " ".join((name or "").casefold().split())

@@ -93,7 +93,13 @@ def unscored(identity: Json, reason: str) -> Json:
     unknown = ("encounter_id", "ward", "age", "level", "score", "completeness", "as_of")
     row: Json = dict.fromkeys((*unknown, *_WHO, "news2", *_RISK_FIELDS))
     rest: Json = {"reasons": [], "rules": [], "warnings": [], "ignored": [], "news2_missing": []}
-    return row | rest | identity | {"counted_as": LEVELS[-1], "refusal": reason}
+    return row | rest | identity | {"counted_as": LEVELS[-1], "refusal": reason, "overdue": False}
+
+
+def flag_doubt(row: Json, warning: str) -> None:
+    """Say that a critical result may be missing, and count the patient as if it were there."""
+    row["warnings"].append(warning)
+    row["counted_as"] = max(row["counted_as"], "semi-intensive", key=LEVELS.index)
 
 
 def ranked(rows: Sequence[Json]) -> list[Json]:

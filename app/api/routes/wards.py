@@ -1,6 +1,7 @@
 """The ward board."""
 
 import asyncio
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -31,9 +32,9 @@ _census_lock = asyncio.Lock()
 @router.get("")
 @needs("view")
 def list_wards(service: CurrentService, caller: CurrentCaller) -> list[Ward]:
-    """The wards that have current encounters: with no outcome, and scored within 24 hours."""
+    """The wards that have current encounters, and how many each has."""
     with service.database.read() as connection:
-        counts = encounters.count_by_ward(connection)
+        counts = encounters.count_by_ward(connection, service.model_cache.current.site.bedded_wards)
     return [
         Ward(ward=ward, patients=count) for ward, count in counts.items() if caller.reaches(ward)
     ]
@@ -49,14 +50,15 @@ async def board(request: Request, service: CurrentService, caller: CurrentCaller
     def build() -> Response:
         query = parse_model(BoardRequest, body)
         if query.records is not None and query.ward is None:
-            rows = builder.rows_from_records(query.records)
+            rows, left_out = builder.rows_from_records(query.records), dict[str, int]()
         elif query.ward is not None and query.records is None:
             caller.require("view", "a ward's board")
             caller.require_ward(query.ward)
-            rows = builder.rows_from_ward(service.database, query.ward)
+            stored = service.database, service.recorder.timelines, service.model_cache.current
+            rows, left_out = builder.rows_from_ward(*stored, query.ward, time.time())
         else:
             raise InvalidInputError.at("body", "bad_field", "give either records or ward")
-        return json_response(builder.board(rows, query, {}, query.ward))
+        return json_response(builder.board(rows, query, left_out, query.ward))
 
     return await asyncio.to_thread(build)
 

@@ -1,193 +1,165 @@
-"""Stored encounters, their results and the answers given. This is patient data.
+"""Reads stored encounters, their messages and their scores. This is patient data."""
 
-Whatever changes them runs in `database.write(ENCOUNTERS_LOCK)`.
-"""
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, text, union_all
 
-import orjson
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Double,
-    bindparam,
-    func,
-    insert,
-    literal_column,
-    or_,
-    select,
-)
-
-from app.store.patients.tables import (
-    answers,
-    draws,
-    encounters,
-    replaced_draws,
-    replaced_facts,
-    scores,
-)
-from app.store.tables import now, upsert
-from models.catalogue import Exclusion, Reason
-from models.inference import Reply
-from models.record import Diagnosis
-from models.record.encounter import Care, EncounterState
-from models.record.patient_record import Remark
-from models.record.readings import Reading
-from models.serialization import Json
-from models.tasks import LEVELS
-
-ENCOUNTERS_LOCK = "encounters"
-_MAX_IDLE = timedelta(hours=24)
-_WARD = func.coalesce(encounters.c.ward, literal_column("''"))
+from app.store.patients.tables import encounters, messages, patient_ids, scores
+from models.errors import NotFoundError
+from models.record import ward_key
 
 
-class StoredAnswer(NamedTuple):
-    """A reply and its encounter's id."""
+class EncounterRow(NamedTuple):
+    """A row of `encounters`."""
 
-    encounter: str
-    reply: Reply
-
-
-CARE_COLUMNS = tuple(Care.__annotations__)
-# The columns that a message may change, which exclude the outcome.
-_MESSAGE_COLUMNS = ("age", "sex", "admitted_at", "diagnoses", "updated_at", *CARE_COLUMNS)
-_matches = draws.c.encounter == bindparam("id")
-_newest = select(func.max(draws.c.time)).where(_matches, draws.c.time <= bindparam("horizon"))
-_recent = func.coalesce(_newest.correlate(None).scalar_subquery() - bindparam("lookback"), -1e18)
-_DRAWS = select(draws.c.time, draws.c.readings).where(_matches, draws.c.time >= _recent)
-_OLDER_DRAWS = select(draws.c.time, draws.c.readings).where(
-    _matches, draws.c.time >= bindparam("since")
-)
-_ARCHIVE_DRAW = insert(replaced_draws).from_select(
-    list(draws.c.keys()),
-    select(draws).where(draws.c.encounter == bindparam("of"), draws.c.time == bindparam("at")),
-)
-_facts = [encounters.c[name] for name in ("age", "sex", "diagnoses", *CARE_COLUMNS)]
-_ARCHIVE_FACTS = insert(replaced_facts).from_select(
-    ["encounter", "replaced", *(fact.name for fact in _facts)],
-    select(encounters.c.id, bindparam("moment", type_=Double), *_facts).where(
-        encounters.c.id == bindparam("of"),
-        or_(*(fact.is_distinct_from(bindparam(f"new_{fact.name}")) for fact in _facts)),
-    ),
-)
+    id: str
+    visit: str | None
+    revision: int
+    opened: float
+    updated: float
+    oldest: float | None = None
+    ward: str | None = None
+    board: str | None = None
+    outpatient: bool = False
+    merged_into: str | None = None
+    age: float | None = None
+    admitted_at: float | None = None
+    died: bool | None = None
+    acuity: int | None = None
+    died_known: float | None = None
+    acuity_known: float | None = None
 
 
-def load(connection: Connection, ids: Collection[str]) -> dict[str, EncounterState]:
-    """The stored encounters, without their draws."""
-    rows = connection.execute(select(encounters).where(encounters.c.id.in_(ids)))
-    return {
-        row.id: EncounterState(
-            row.id,
-            row.age,
-            row.sex,
-            row.admitted_at,
-            diagnoses=decode_diagnoses(row.diagnoses),
-            **{name: getattr(row, name) for name in CARE_COLUMNS},
+class Revision(NamedTuple):
+    """As much of a row as tells whether a timeline in memory is up to date."""
+
+    id: str
+    visit: str | None
+    revision: int
+    opened: float
+    updated: float
+    oldest: float | None
+
+
+class UnknownEncounterError(NotFoundError):
+    """No stored encounter has the id."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "no encounter of that id is stored; one is stored by a prediction with its encounter_id"
         )
-        for row in rows
-    }
 
 
-def load_draws(
-    connection: Connection, id: str, lookback: float, horizon: float, since: float
-) -> dict[float, list[Reading]]:
-    """The draws within `lookback` of the newest before `horizon`, and all from `since`."""
-    rows = connection.execute(_DRAWS, {"id": id, "lookback": lookback, "horizon": horizon}).all()
-    newest = max((time for time, _ in rows if time <= horizon), default=since)
-    if since < newest - lookback:
-        rows = connection.execute(_OLDER_DRAWS, {"id": id, "since": since}).all()
-    return {time: decode_readings(stored) for time, stored in rows}
+_REVISIONS = select(*(encounters.c[name] for name in Revision._fields))
+_of_encounter = messages.c.encounter == bindparam("id")
+_stored = messages.c.number, messages.c.document
+_known = _of_encounter, messages.c.number <= bindparam("revision")
+_AFTER = select(*_stored).where(*_known, messages.c.number > bindparam("after"))
+_SINCE = union_all(
+    select(*_stored).where(_of_encounter, messages.c.newest >= bindparam("since")),
+    # As text, since SQLite uses the partial index only for the same words.
+    select(*_stored).where(_of_encounter, text("lasting")),
+)
+_newest = select(func.max(messages.c.newest)).where(_of_encounter)
+_NEWEST = select(
+    func.coalesce(
+        _newest.where(messages.c.newest <= bindparam("horizon")).scalar_subquery(),
+        _newest.scalar_subquery(),
+    )
+)
 
 
-def decode_diagnoses(stored: bytes) -> list[Diagnosis]:
-    return [Diagnosis(*fields) for fields in orjson.loads(stored)]
+def named(connection: Connection, names: Collection[str]) -> list[Revision]:
+    """The encounters that have one of these names as their id or their visit number."""
+    # No stored id holds a NUL, and PostgreSQL fails on one.
+    if not (names := [name for name in names if "\x00" not in name]):
+        return []
+    # As text, since every group of messages asks this.
+    marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(names))
+    columns = ", ".join(Revision._fields)
+    query = f"SELECT {columns} FROM encounters WHERE id IN ({marks}) OR visit IN ({marks})"
+    return list(map(Revision._make, connection.exec_driver_sql(query, (*names, *names)).all()))
 
 
-def decode_readings(stored: bytes) -> list[Reading]:
-    rows = orjson.loads(stored)
-    for row in rows:
-        row[0], row[1] = tuple(row[0]), _decode_value(row[1])
-        # The remark, which a reading stored by an earlier release lacks.
-        if len(row) > 5 and row[5]:
-            row[5] = Remark(*row[5])
-    return [Reading(*row) for row in rows]
+def find(connection: Connection, id: str) -> Revision:
+    """The encounter of that id, or the one that it was merged into."""
+    query = select(encounters.c.merged_into).where(encounters.c.id == id)
+    if "\x00" not in id and (merged_into := connection.scalar(query)):
+        return find(connection, merged_into)
+    for row in named(connection, [id]):
+        if row.id == id:
+            return row
+    raise UnknownEncounterError
 
 
-def _decode_value(stored: float | tuple[int, str]) -> float | Exclusion:
-    if isinstance(stored, float | int):
-        return float(stored)
-    return Exclusion(Reason(stored[0]), *stored[1:])
+def of_patient(connection: Connection, values: Collection[str], since: float) -> list[Revision]:
+    """The encounters under these record numbers that are current, or had a message since then."""
+    numbered = select(patient_ids.c.encounter).where(patient_ids.c.value.in_(values))
+    recent = encounters.c.board.is_not(None) | (encounters.c.updated >= since)
+    rows = connection.execute(_REVISIONS.where(encounters.c.id.in_(numbered), recent))
+    return list(map(Revision._make, rows))
 
 
-def save(
-    connection: Connection,
-    changed: Collection[EncounterState],
-    times: Collection[tuple[str, float]],
-    replies: Sequence[StoredAnswer],
-    moment: datetime,
-) -> None:
-    """Store the encounters, those of their draws that `times` names, and the answers."""
-    by_id, known = {encounter.id: encounter for encounter in changed}, moment.timestamp()
-    facts = [
-        {name: getattr(encounter, name) for name in ("id", "age", "sex", "admitted_at")}
-        | dict(encounter.care())
-        | {"diagnoses": _encode(encounter.diagnoses), "updated_at": moment, "opened": known}
-        for encounter in changed
-    ]
-    new_facts = [
-        {"of": row["id"], "moment": known} | {f"new_{col.name}": row[col.name] for col in _facts}
-        for row in facts
-    ]
-    results = [
-        {"encounter": id, "time": time, "readings": _encode(by_id[id].draws[time]), "known": known}
-        for id, time in times
-    ]
-    when = {"month": f"{moment:%Y-%m}", "known": known}
-    for statement, rows in (
-        (_ARCHIVE_FACTS, new_facts),
-        (_ARCHIVE_DRAW, [{"of": id, "at": time} for id, time in times]),
-        (upsert(connection, encounters, _MESSAGE_COLUMNS), facts),
-        (upsert(connection, draws), results),
-        (insert(answers), [_answer_row(answer) | {"answered_at": moment} for answer in replies]),
-        (insert(scores), [_score_row(answer) | when for answer in replies]),
-    ):
-        if rows:
-            connection.execute(statement, rows)
+def every(connection: Connection) -> list[Revision]:
+    rows = connection.execute(_REVISIONS.order_by(encounters.c.opened, encounters.c.id))
+    return list(map(Revision._make, rows))
 
 
-def _answer_row(answer: StoredAnswer) -> Json:
-    return _row_key(answer) | {"reply": orjson.dumps(answer.reply)}
+def on_board(connection: Connection, ward: str, bedded: Collection[str]) -> list[Revision]:
+    """A ward's current encounters, the last heard of first."""
+    query = _REVISIONS.where(encounters.c.board == ward_key(ward), _is_in_a_bed(bedded))
+    return list(
+        map(Revision._make, connection.execute(query.order_by(encounters.c.updated.desc())))
+    )
 
 
-def _score_row(answer: StoredAnswer) -> Json:
-    reply = answer.reply
-    as_of = reply["as_of"] and datetime.fromisoformat(reply["as_of"]).timestamp()
-    if "level" in reply:
-        score, level = reply["score"], LEVELS.index(reply["level"])
-    else:
-        score, level = reply["mortality_risk"], int(reply["high_risk"])
-    return _row_key(answer) | {"as_of": as_of, "score": score, "level": level}
+def count_by_ward(connection: Connection, bedded: Collection[str]) -> dict[str, int]:
+    board = encounters.c.board
+    query = select(func.min(encounters.c.ward), func.count()).group_by(board)
+    rows = connection.execute(query.where(board.is_not(None), _is_in_a_bed(bedded)))
+    return dict(sorted((ward or "", count) for ward, count in rows))
 
 
-def _row_key(answer: StoredAnswer) -> Json:
-    model = answer.reply["model"]
-    return {"encounter": answer.encounter, "task": model["task"], "version": model["version"]}
+def _is_in_a_bed(bedded: Collection[str]) -> ColumnElement[bool]:
+    """`bedded` are the keys of the wards on which even an outpatient has a bed."""
+    return ~encounters.c.outpatient | encounters.c.board.in_(bedded)
 
 
-def _encode(tuples: Sequence[tuple[object, ...]]) -> bytes:
-    return orjson.dumps(tuples, default=tuple)
+def newest_result(connection: Connection, id: str, horizon: float) -> float | None:
+    """The time of the newest result before the horizon, or else of the newest of all."""
+    newest: float | None = connection.scalar(_NEWEST, {"id": id, "horizon": horizon})
+    return newest
 
 
-def count_by_ward(connection: Connection) -> dict[str, int]:
-    query = select(_WARD, func.count()).where(_current()).group_by(_WARD)
-    return dict(sorted((ward, count) for ward, count in connection.execute(query)))
+def time_of_last(connection: Connection, id: str, count: int) -> float | None:
+    """The time since which `count` messages have had results, or None if there are fewer."""
+    query = select(messages.c.newest).where(_of_encounter, messages.c.newest.is_not(None))
+    query = query.order_by(messages.c.newest.desc()).offset(count).limit(1)
+    time: float | None = connection.scalar(query, {"id": id})
+    return time
 
 
-def current_ids(connection: Connection, ward: str) -> list[str]:
-    return list(connection.scalars(select(encounters.c.id).where(_current(), _WARD.in_([ward]))))
+def documents_since(connection: Connection, encounter: Revision, since: float) -> list[bytes]:
+    """In order, the messages that have a result from that time on, and the lasting ones."""
+    rows = connection.execute(_SINCE, {"id": encounter.id, "since": since}).all()
+    by_number = {number: document for number, document in rows if number <= encounter.revision}
+    return [by_number[number] for number in sorted(by_number)]
 
 
-def _current() -> ColumnElement[bool]:
-    return encounters.c.outcome_at.is_(None) & (encounters.c.updated_at > now() - _MAX_IDLE)
+def documents_after(connection: Connection, encounter: Revision, number: int) -> list[bytes]:
+    bounds = {"id": encounter.id, "revision": encounter.revision, "after": number}
+    return [row.document for row in connection.execute(_AFTER.order_by(messages.c.number), bounds)]
+
+
+def documents_until(connection: Connection, id: str, moment: float) -> Iterator[bytes]:
+    query = select(messages.c.document).where(_of_encounter, messages.c.arrived <= moment)
+    return iter(connection.scalars(query.order_by(messages.c.number), {"id": id}).all())
+
+
+def scores_of(
+    connection: Connection, id: str, limit: int | None
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """The encounter's last scores, the oldest first."""
+    query = select(scores).where(scores.c.encounter == id).order_by(scores.c.id.desc())
+    return connection.execute(query.limit(limit)).all()[::-1]

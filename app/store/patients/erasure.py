@@ -3,41 +3,59 @@
 import time
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, select
 
 from app.store import scrubbing
 from app.store.database import Database
-from app.store.patients import outcomes
-from app.store.patients.encounters import ENCOUNTERS_LOCK
-from app.store.patients.tables import encounters
+from app.store.patients import merges
+from app.store.patients.encounters import UnknownEncounterError, find
+from app.store.patients.tables import encounters, patient_ids
 from app.store.tables import now
+from models.record.registration import PatientId
 
 # Small batches with gaps, since each blocks the storing of predictions.
 _BATCH_SIZE, _GAP_SECONDS = 100, 0.05
 
 
-def erase(database: Database, id: str) -> None:
-    with database.write(ENCOUNTERS_LOCK) as connection:
-        erased = connection.execute(delete(encounters).where(outcomes.has_id(id))).rowcount
-        if erased:
+def erase(database: Database, id: str) -> list[str]:
+    """Erase the encounter with any that were merged with it, and return their ids."""
+    with database.write() as connection:
+        ids = _merged_with(connection, id)
+        numbers = select(patient_ids.c.value, patient_ids.c.authority)
+        rows = connection.execute(numbers.where(patient_ids.c.encounter.in_(ids)))
+        patient = set(map(PatientId._make, rows))
+        if connection.execute(delete(encounters).where(encounters.c.id.in_(ids))).rowcount:
+            merges.erase(connection, patient)
             scrubbing.request(connection)
     # Even if it is gone already, since an earlier request may have failed at this step.
     scrubbing.finish(database)
-    if not erased:
-        raise outcomes.UnknownEncounterError
+    if not ids:
+        raise UnknownEncounterError
+    return ids
+
+
+def _merged_with(connection: Connection, id: str) -> list[str]:
+    """The ids that hold the encounter's messages: a merge copies them to the survivor."""
+    try:
+        ids = [find(connection, id).id]
+    except UnknownEncounterError:
+        return []
+    for survivor in ids:
+        ids += connection.scalars(
+            select(encounters.c.id).where(encounters.c.merged_into == survivor)
+        )
+    return ids
 
 
 def expire(database: Database, days: float) -> int:
-    """Erase the encounters with no message or first outcome in `days`, and count them."""
-    since, erased = now() - timedelta(days), 0
-    columns = encounters.c
-    no_recent_outcome = columns.outcome_at.is_(None) | (columns.outcome_at < since)
-    old = select(columns.id).where(columns.updated_at < since, no_recent_outcome)
+    """Erase the encounters with no message or outcome in `days`, and count them."""
+    since, erased = (now() - timedelta(days)).timestamp(), 0
+    old = select(encounters.c.id).where(encounters.c.updated < since)
     while True:
-        with database.write(ENCOUNTERS_LOCK) as connection:
+        with database.write() as connection:
             statement = delete(encounters).where(encounters.c.id.in_(old.limit(_BATCH_SIZE)))
             count = connection.execute(statement).rowcount
-            if count:
+            if count or merges.expire(connection, since):
                 scrubbing.request(connection)
         erased += count
         if count < _BATCH_SIZE:

@@ -1,49 +1,50 @@
 """Stored encounters with outcomes, as a dataset of what was known of each at the time."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import nan
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, select
+from msgspec import DecodeError
+from sqlalchemy import Connection, Row, func, select
 
-from app.store.patients import outcomes
-from app.store.patients.encounters import CARE_COLUMNS, decode_diagnoses, decode_readings
-from app.store.patients.tables import draws, encounters, replaced_draws, replaced_facts
+from app.store.patients import encounters, outcomes, tables
 from models.cohort import Dataset, Source, Stays
 from models.cohort.selection import LABEL
 from models.errors import InvalidInputError
 from models.record import PatientRecord, RecordsBuilder
+from models.record.message import decode_message
+from models.record.patient_record import KeyLookup
+from models.record.timeline import as_of
 from models.tasks import Task
 
 # Given in place of a dataset's id.
 RECORDED = "recorded"
-_BATCH_SIZE = 500
 
 _StayRow = Row[*tuple[Any, ...]]
 
 
-def load(connection: Connection, task: Task, hours: float) -> Dataset:
+def load(connection: Connection, task: Task, hours: float, keys: KeyLookup) -> Dataset:
     """One stay for each encounter with the task's label."""
     rows = _labelled(connection, task, hours)
-    parts = (rows[start : start + _BATCH_SIZE] for start in range(0, len(rows), _BATCH_SIZE))
-    patients = (record for part in parts for record in _as_known(connection, part))
-    return _dataset(rows, task, patients)
+    return _dataset(rows, task, (_as_known(connection, row, keys) for row in rows))
 
 
 def without_results(connection: Connection, task: Task) -> Dataset:
     """The stays without results or diagnoses, which is enough to check a request to train."""
     rows = _labelled(connection, task, hours=0)
-    return _dataset(rows, task, map(_empty_record, rows))
+    empty = (PatientRecord(row.age, None, row.admitted_at or nan, [], [], [], []) for row in rows)
+    return _dataset(rows, task, empty)
 
 
 def _labelled(connection: Connection, task: Task, hours: float) -> Sequence[_StayRow]:
-    columns = encounters.c
-    facts = columns.age, columns.sex, columns.diagnoses, columns.admitted_at
-    care = (columns[name] for name in CARE_COLUMNS)
-    query = outcomes.labelled(task, hours).add_columns(*facts, *care)
+    columns, ids = tables.encounters.c, tables.patient_ids.c
+    first_id = select(ids.authority + "|" + ids.value).where(ids.encounter == columns.id)
+    patient = func.coalesce(first_id.order_by(ids.id).limit(1).scalar_subquery(), columns.id)
+    query = outcomes.labelled(task, hours).where(columns.age.is_not(None))
+    query = query.add_columns(columns.age, columns.admitted_at, patient.label("patient"))
     if rows := connection.execute(query.order_by(columns.opened, columns.id)).all():
         return rows
     detail = f"no stored encounter has an outcome with {LABEL[task]}; POST them to /outcomes"
@@ -62,44 +63,26 @@ def _dataset(rows: Sequence[_StayRow], task: Task, patients: Iterable[PatientRec
     return Dataset(records, stays, Source("recorded encounters", RECORDED, digest.hexdigest()))
 
 
-def _empty_record(stay: _StayRow) -> PatientRecord:
-    admitted_at = nan if stay.admitted_at is None else stay.admitted_at
-    return PatientRecord(stay.age, stay.sex, admitted_at, [], [], [], [])
-
-
-def _as_known(connection: Connection, stays: Sequence[_StayRow]) -> Iterator[PatientRecord]:
-    by_id = {stay.id: stay for stay in stays}
-    readings: defaultdict[str, dict[float, bytes]] = defaultdict(dict)
-    for table in (replaced_draws, draws):
-        query = select(table).where(table.c.encounter.in_(by_id)).order_by(table.c.known)
-        for draw in connection.execute(query):
-            stay = by_id[draw.encounter]
-            if draw.known <= stay.until and draw.time <= stay.end:
-                readings[stay.id][draw.time] = draw.readings
-    # The facts at the cut-off are those that the first later message replaced.
-    query = select(replaced_facts).where(replaced_facts.c.encounter.in_(by_id))
-    replaced = connection.execute(query.order_by(replaced_facts.c.id.desc()))
-    earlier = {old.encounter: old for old in replaced if old.replaced > by_id[old.encounter].until}
-    for stay in stays:
-        record, facts = _empty_record(stay), earlier.get(stay.id, stay)
-        record.age, record.sex = facts.age, facts.sex
-        for name in CARE_COLUMNS:
-            setattr(record, name, getattr(facts, name))
-        record.diagnoses = decode_diagnoses(facts.diagnoses)
-        results = [
-            (reading.key, reading.value, time)
-            for time, stored in sorted(readings[stay.id].items())
-            for reading in decode_readings(stored)
-            if not reading.retracted
-        ]
-        if results:
-            record.keys, record.values, record.times = zip(*results, strict=True)
-        yield record
+def _as_known(connection: Connection, stay: _StayRow, keys: KeyLookup) -> PatientRecord:
+    messages = []
+    for document in encounters.documents_until(connection, stay.id, stay.until):
+        with suppress(DecodeError):
+            messages.append(decode_message(document))
+    timeline = as_of(messages, stay.until, keys)
+    record = timeline.record()
+    results = [result for result in timeline.results() if result[0] <= stay.end]
+    record.times, record.keys, record.values = (
+        zip(*results, strict=True) if results else ((), (), ())
+    )
+    record.earlier = ()
+    if record.age != record.age:
+        record.age = stay.age
+    return record
 
 
 def _stays(rows: Sequence[_StayRow], wards: list[str], task: Task) -> Stays:
-    """Each encounter counts as one patient, since nothing links them."""
-    ids = np.array([row.id for row in rows])
+    """An encounter with no record number counts as a patient of its own."""
+    patients, ids = np.array([row.patient for row in rows]), np.array([row.id for row in rows])
     labels, unknown = np.array([row.label for row in rows], np.float64), np.full(len(rows), nan)
     died, acuity = (labels, unknown) if task == "survival" else (unknown, labels)
-    return Stays(ids, ids, np.full(len(rows), ""), np.array(wards), died, acuity)
+    return Stays(patients, ids, np.full(len(rows), ""), np.array(wards), died, acuity)

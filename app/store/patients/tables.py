@@ -8,79 +8,105 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     String,
     Table,
+    false,
+    text,
 )
 
 from app.store.tables import UtcDateTime, metadata
 
 
-def _care_columns() -> list[Column[Any]]:
-    """The fields of `Care`."""
-    names = "ward", "setting", "default_setting"
-    return [*(Column(name, String) for name in names), Column("spo2_scale", Integer)]
+def _partial_index(name: str, column: str, where: str) -> Index:
+    return Index(name, column, sqlite_where=text(where), postgresql_where=text(where))
 
 
-# Clinical times, and those compared with them, are seconds since 1970. Documents are JSON, kept as
-# bytes because PostgreSQL's text cannot hold every character that a caller may send.
+# What queries need to know of each timeline. It all follows from the encounter's messages.
+# Clinical times, and those compared with them, are seconds since 1970.
 encounters = Table(
     "encounters",
     metadata,
     Column("id", String, primary_key=True),
-    Column("age", Double, nullable=False),
-    Column("sex", String),
+    # The visit number, if another authority's encounter has it as its id.
+    Column("visit", String),
+    # The number of its last message.
+    Column("revision", Integer, nullable=False, server_default="0"),
+    # When its first and last messages arrived, and the time of its oldest result.
+    Column("opened", Double, nullable=False, server_default="0"),
+    Column("updated", Double, nullable=False, server_default="0"),
+    Column("oldest", Double),
+    Column("ward", String),
+    # The ward's `ward_key`, while the encounter is current.
+    Column("board", String),
+    Column("outpatient", Boolean, nullable=False, server_default=false()),
+    Column("merged_into", String),
+    Column("age", Double),
     Column("admitted_at", Double),
-    *_care_columns(),
-    Column("diagnoses", LargeBinary, nullable=False),
-    Column("updated_at", UtcDateTime, nullable=False, index=True),
     Column("died", Boolean),
     # An index into LEVELS.
     Column("acuity", Integer),
-    # When an outcome of either kind was first posted.
-    Column("outcome_at", UtcDateTime),
     # From when a message is hindsight, for each task.
     Column("died_known", Double),
     Column("acuity_known", Double),
-    # When its first message arrived.
-    Column("opened", Double, nullable=False, server_default="0"),
-)
-
-draws = Table(
-    "draws",
-    metadata,
-    Column("encounter", ForeignKey(encounters.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("time", Double, primary_key=True),
-    Column("readings", LargeBinary, nullable=False),
-    # When the last message that changed the readings arrived.
-    Column("known", Double, nullable=False, server_default="0"),
+    _partial_index("encounters_by_visit", "visit", "visit IS NOT NULL"),
+    _partial_index("encounters_by_board", "board", "board IS NOT NULL"),
+    _partial_index("encounters_by_merge", "merged_into", "merged_into IS NOT NULL"),
 )
 
 
-def _log_table(name: str, *columns: Column[Any]) -> Table:
-    """An append-only table of an encounter's rows, numbered in order."""
-    encounter = ForeignKey(encounters.c.id, ondelete="CASCADE")
+def _log_table(name: str, *parts: Column[Any] | Index) -> Table:
+    """An append-only table of encounters' rows, numbered in order."""
     return Table(
         name,
         metadata,
         Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-        Column("encounter", encounter, nullable=False, index=True),
-        *columns,
+        Column("encounter", ForeignKey(encounters.c.id, ondelete="CASCADE"), nullable=False),
+        *parts,
     )
 
 
+# Documents are JSON, kept as bytes because PostgreSQL's text cannot hold every character that a
+# caller may send.
+messages = _log_table(
+    "messages",
+    Column("number", Integer, nullable=False),
+    Column("arrived", Double, nullable=False),
+    # The time of its newest result.
+    Column("newest", Double),
+    # Whether it is needed even when its results are too old for any model.
+    Column("lasting", Boolean, nullable=False),
+    Column("document", LargeBinary, nullable=False),
+    Index("messages_in_order", "encounter", "number", unique=True),
+    Index("messages_by_time", "encounter", "newest"),
+    _partial_index("lasting_messages", "encounter", "lasting"),
+)
+
+# Each record number that an encounter's messages gave.
+patient_ids = _log_table(
+    "patient_ids",
+    Column("value", String, nullable=False, index=True),
+    Column("authority", String, nullable=False),
+    Index("patient_ids_by_encounter", "encounter"),
+)
+
+# The whole replies that callers were given.
 answers = _log_table(
     "answers",
     Column("task", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("answered_at", UtcDateTime, nullable=False),
     Column("reply", LargeBinary, nullable=False),
+    Index("ix_answers_encounter", "encounter"),
 )
 
-# Each answer's score, so that monitoring need not read the replies.
+# Each model's score after each message.
 scores = _log_table(
     "scores",
+    # The message's. An earlier release's scores have none.
+    Column("number", Integer),
     Column("task", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("month", String, nullable=False),
@@ -89,21 +115,18 @@ scores = _log_table(
     Column("score", Double, nullable=False),
     # An index into LEVELS, or 1 for a high risk.
     Column("level", Integer, nullable=False),
+    Index("one_score_a_message", "encounter", "number", "task", "version", unique=True),
 )
 
-# What later messages overwrote, from which training learns what was known at the time.
-replaced_draws = _log_table(
-    "replaced_draws",
-    Column("time", Double, nullable=False),
-    Column("known", Double, nullable=False),
-    Column("readings", LargeBinary, nullable=False),
-)
-
-replaced_facts = _log_table(
-    "replaced_facts",
-    Column("replaced", Double, nullable=False),
-    Column("age", Double, nullable=False),
-    Column("sex", String),
-    Column("diagnoses", LargeBinary, nullable=False),
-    *_care_columns(),
+# Record numbers that were merged into others. One may come before any encounter of its patient.
+merges = Table(
+    "merges",
+    metadata,
+    Column("prior_value", String, primary_key=True),
+    Column("prior_authority", String, primary_key=True),
+    Column("value", String, nullable=False, index=True),
+    Column("authority", String, nullable=False),
+    Column("name", String),
+    Column("issued", Double, nullable=False),
+    Column("arrived", Double, nullable=False),
 )

@@ -38,11 +38,11 @@ def test_both_tasks_share_what_either_was_sent(ward):
     assert used(send(ward, "shared", *BLOOD_COUNT, task="survival").json())["alp"] == 900
 
 
-def test_a_refused_message_stores_nothing(ward):
+def test_the_sound_results_of_a_refused_message_are_stored(ward):
     refused = send(ward, "refused", result("K", 7, hour=0), result("creatinine", 88, hour=0))
 
     assert reasons(refused.json()["errors"]) == [("observations[1]", "bad_unit")]
-    assert "potassium" not in used(send(ward, "refused", *BLOOD_COUNT).json())
+    assert send(ward, "refused", *BLOOD_COUNT).json()["critical"] == ["potassium"]
 
 
 def test_messages_that_arrive_at_once_are_all_kept(ward):

@@ -4,8 +4,8 @@ import asyncio
 from itertools import count
 
 from fastapi import APIRouter
-from starlette.convertors import PathConvertor, register_url_convertor
 
+from app.api.routes.encounters import ENCOUNTER_ID
 from app.api.service import CurrentService, Service
 from app.auth.permissions import needs
 from app.logs import log_failure
@@ -15,20 +15,16 @@ from app.store.patients import erasure
 _EXPIRY_MINUTES = 60
 
 
-class _AnyPath(PathConvertor):
-    # Starlette's own `path` stops at a line break, and would drop one at the end.
-    regex = r"[\s\S]+"
-
-
-register_url_convertor("anything", _AnyPath())
 router = APIRouter(prefix="/encounters", tags=["monitoring"])
 
 
-@router.delete("/{id:anything}", status_code=204)
+@router.delete(ENCOUNTER_ID, status_code=204)
 @needs("admin")
 def erase_encounter(id: str, service: CurrentService) -> None:
     """Erase an encounter with its results, answers and outcome. Percent-encode the id."""
-    erasure.erase(service.database, id)
+    erased = erasure.erase(service.database, id)
+    with service.recorder.timelines.lock:
+        service.recorder.timelines.drop(erased)
 
 
 async def expire_periodically(service: Service) -> None:

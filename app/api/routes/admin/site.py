@@ -11,6 +11,7 @@ from app.api.service import Actor, CurrentService
 from app.auth.permissions import needs
 from app.store import site
 from app.store.site import WardSettings
+from models.record import ward_key
 from models.record.validation import from_pydantic, parse_json, parse_model
 from models.scores.limits import SiteLimits, site_limits
 
@@ -62,7 +63,7 @@ def list_ward_settings(service: CurrentService) -> dict[str, WardSettings]:
 @needs("admin", audited=False)
 def get_ward(ward: _WardName, service: CurrentService) -> WardSettings:
     """The ward's own `setting` and `ratios`, which are empty until they are put."""
-    return list_ward_settings(service).get(ward, WardSettings())
+    return site.Site(wards=list_ward_settings(service)).ward(ward)
 
 
 @router.put("/wards/{ward:path}", openapi_extra=_WARD)
@@ -75,7 +76,9 @@ async def put_ward(
 
     def replace() -> None:
         with service.changing_site() as connection:
-            wards = (site.wards(connection) | {ward: settings}).items()
+            others = site.wards(connection).items()
+            wards = [pair for pair in others if ward_key(pair[0]) != ward_key(ward)]
+            wards.append((ward.strip(), settings))
             kept = {name: own.model_dump() for name, own in wards if own != WardSettings()}
             site.store(connection, "wards", kept, actor)
 

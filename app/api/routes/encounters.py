@@ -1,0 +1,44 @@
+"""The routes of one stored encounter."""
+
+import asyncio
+import time
+
+from fastapi import APIRouter, Response
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from app.api.responses import json_response
+from app.api.service import CurrentService
+from app.auth.permissions import needs
+from app.patients.chart import read_chart
+from app.patients.schemas import Chart
+from models.record.registration import StayEvent
+
+
+class _AnyPath(PathConvertor):
+    # Starlette's own `path` stops at a line break, and would drop one at the end.
+    regex = r"[\s\S]+"
+
+
+register_url_convertor("anything", _AnyPath())
+ENCOUNTER_ID = "/{id:anything}"
+router = APIRouter(prefix="/encounters", tags=["wards"])
+
+
+@router.get(ENCOUNTER_ID, response_model=Chart)
+@needs("view")
+async def get_encounter(id: str, service: CurrentService) -> Response:
+    """The patient, their results, and the answers after each message. Percent-encode the id."""
+
+    def read() -> Response:
+        with service.database.read() as connection:
+            return json_response(read_chart(connection, id, service.model_cache.current))
+
+    return await asyncio.to_thread(read)
+
+
+@router.post(f"{ENCOUNTER_ID}/end", status_code=204)
+@needs("view")
+async def end_encounter(id: str, service: CurrentService) -> None:
+    """Take the patient off the board, with no outcome. A result taken later brings them back."""
+    now = time.time()
+    await service.recorder.add_events(id, [StayEvent("end", now, now)])

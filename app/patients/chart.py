@@ -1,0 +1,142 @@
+"""A stored encounter as a person reviews it: its patient, results, answers and outcome."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.patients.timelines import DAMAGED, StoredEncounter, load
+from app.serving.model_cache import ActiveModels
+from app.store.patients import encounters, merges
+from app.store.site import Site
+from models.catalogue import Exclusion, ObservationKey
+from models.cohort import Preprocessor
+from models.record import iso
+from models.record.stay import StayState
+from models.serialization import Json
+from models.tasks import LEVELS, TASKS
+
+ANSWER_FIELDS = (
+    *("answered_at", "as_of", "mortality_risk", "high_risk", "survival_version"),
+    *("level", "score", "acuity_version"),
+)
+MAX_MESSAGES = 10_000
+
+
+def read_chart(connection: Connection, id: str, models: ActiveModels) -> Json:
+    stored = encounters.find(connection, id)
+    since = encounters.time_of_last(connection, stored.id, MAX_MESSAGES)
+    encounter = load(connection, stored, models.reader, -inf if since is None else since)
+    timeline, state = encounter.timeline, encounter.timeline.state
+    scores = encounters.scores_of(connection, stored.id, len(TASKS) * MAX_MESSAGES)
+    diagnoses = timeline.record().diagnoses
+    outpatient = state.facts.patient_class == "outpatient"
+    is_current = timeline.is_current and (
+        not outpatient or encounter.row().board in models.site.bedded_wards
+    )
+    return {
+        **identities(connection, [encounter])[0],
+        "age": timeline.age,
+        "sex": state.facts.sex,
+        "status": "current" if is_current else "discharged",
+        "patient_class": state.facts.patient_class,
+        "admitted_at": _iso(state.facts.admitted_at),
+        **outcome_fields(state, models.site),
+        "moves": [{"time": iso(move.time), "ward": move.ward} for move in state.moves if move.ward],
+        "observations": [_observation(*result, models.reader) for result in timeline.results()],
+        "diagnoses": [{"code": one.code, "system": one.system} for one in diagnoses],
+        "history": [answer for answer, is_first in answers(scores) if is_first],
+        "since": _iso(since),
+        "warnings": [DAMAGED] * encounter.damaged,
+    }
+
+
+def identities(connection: Connection, stored: Sequence[StoredEncounter]) -> list[Json]:
+    """Who and where each patient is, under the record number that survives any merge."""
+    facts = [encounter.timeline.state.facts for encounter in stored]
+    survivors = merges.survivors(connection, [id for one in facts for id in one.patient_ids[:1]])
+    rows = []
+    for encounter, one in zip(stored, facts, strict=True):
+        id = one.patient_ids[0] if one.patient_ids else None
+        survivor, name = survivors.get(id, (id, None)) if id else (None, None)
+        who = {"patient_id": survivor and survivor.value, "name": name or one.name}
+        rows.append(
+            {
+                "id": encounter.id,
+                "encounter_id": encounter.id,
+                **who,
+                "ward": one.ward,
+                "bed": one.bed,
+            }
+        )
+    return rows
+
+
+def outcome_fields(state: StayState, site: Site) -> Json:
+    outcome = state.outcome
+    return {
+        "died": outcome.died,
+        "acuity": None if outcome.acuity is None else LEVELS[outcome.acuity],
+        "died_at": _iso(outcome.died_at),
+        "discharged_at": _iso(outcome.discharged_at),
+        "icu_at": _iso(state.icu_time(lambda ward: site.ward(ward).setting or site.setting)),
+    }
+
+
+def answers(scores: Sequence[Any]) -> list[tuple[Json, bool]]:
+    """Both tasks' scores after each message, and whether they are the first given for it.
+
+    Any later one is from a model that was asked by its version, or was activated since.
+    """
+    found: list[tuple[Json, bool]] = []
+    last = None
+    for row in scores:
+        repeats = row.number is not None and row.number == last
+        if not repeats or found[-1][0][f"{row.task}_version"]:
+            found.append(
+                (dict.fromkeys(ANSWER_FIELDS) | {"answered_at": iso(row.known)}, not repeats)
+            )
+        answer, last = found[-1][0], row.number
+        answer["as_of"] = max(filter(None, (answer["as_of"], _iso(row.as_of))), default=None)
+        answer[f"{row.task}_version"] = row.version
+        if row.task == "acuity":
+            answer["level"], answer["score"] = LEVELS[row.level], row.score
+        else:
+            answer["mortality_risk"], answer["high_risk"] = row.score, bool(row.level)
+    return found
+
+
+def review_rows(connection: Connection, site: Site) -> Iterator[Json]:
+    """Every answer of every encounter, with its patient, their ward then, and the outcome."""
+    reader = site.reader()
+    for stored in encounters.every(connection):
+        encounter = load(connection, stored, reader, inf)
+        (who,), state = identities(connection, [encounter]), encounter.timeline.state
+        moves = [(iso(move.time) or "", move.ward) for move in state.moves if move.ward]
+        outcome = outcome_fields(state, site)
+        for answer, _ in answers(encounters.scores_of(connection, stored.id, None)):
+            moment = answer["as_of"] or answer["answered_at"]
+            wards = [ward for time, ward in moves if time <= moment] or [
+                ward for _, ward in moves[:1]
+            ]
+            yield who | {"ward": wards[-1] if wards else None} | answer | outcome
+
+
+def _observation(time: float, key: ObservationKey, value: object, reader: Preprocessor) -> Json:
+    """In the form of a record's, with the test's name if it is known, and all else as sent."""
+    test = reader.keys.identify(key)[0]
+    code, unit, specimen = key
+    if isinstance(value, Exclusion):
+        value = value.text or None
+    observation = {
+        "code": test.name if test else code,
+        "value": value,
+        "unit": unit,
+        "time": iso(time),
+    }
+    return observation | {"specimen": specimen} if specimen and not test else observation
+
+
+def _iso(seconds: float | None) -> str | None:
+    return None if seconds is None else iso(seconds)

@@ -1,0 +1,178 @@
+"""Adds a group of messages to their timelines, rescores them, and stores it all in one commit."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from math import inf
+
+from msgspec import DecodeError
+from msgspec.structs import replace
+from sqlalchemy import Connection, Table
+
+from app.patients.finder import EncounterFinder
+from app.patients.identity import check_names, identity_warnings
+from app.patients.rescoring import Submission, rescore
+from app.patients.timelines import DAMAGED, StoredEncounter, TimelineCache, lookback
+from app.serving.model_cache import ActiveModels
+from app.store.database import Database
+from app.store.patients import encounters, merges, tables
+from app.store.patients.appending import Change, append
+from app.store.patients.encounters import Revision
+from models.errors import InvalidInputError, NotFoundError
+from models.record.message import Facts, Message, decode_message, encode_message
+from models.record.timeline import Addition
+
+
+class GroupCommit:
+    """One attempt to store some messages. Hold the cache's lock throughout."""
+
+    def __init__(
+        self, database: Database, cache: TimelineCache, models: ActiveModels, now: float
+    ) -> None:
+        self._database, self._cache, self._models, self._now = database, cache, models, now
+        self._changed: dict[str, StoredEncounter] = {}
+        self._rows: dict[Table, list[tuple[object, ...]]] = {
+            tables.messages: [],
+            tables.patient_ids: [],
+        }
+
+    def run(self, group: Sequence[Submission]) -> list[Submission]:
+        """Give each submission its result, and return those that another process overtook."""
+        won: set[str] = set()
+        try:
+            self._store_merges(group)
+            with self._database.read() as connection:
+                self._add_all(connection, group)
+            self._rows |= rescore(group, self._models, self._now)
+            rows = {id: encounter.row() for id, encounter in self._changed.items()}
+            if changes := [
+                Change(rows[id], one.stored.revision) for id, one in self._changed.items()
+            ]:
+                won = append(self._database, changes, self._rows)
+        finally:
+            self._cache.drop(self._changed.keys() - won)
+        for id in won:
+            encounter = self._changed[id]
+            encounter.stored, encounter.pending = Revision(*rows[id][:6]), []
+            self._cache.put(encounter, self._models.reader)
+        return [one for one in group if not won.issuperset(one.encounter_ids)]
+
+    def _store_merges(self, group: Sequence[Submission]) -> None:
+        for submission in group:
+            about = submission.record.registration
+            if about.prior_patient_ids and about.patient_ids:
+                with suppress(InvalidInputError):
+                    check_names(submission.record)
+                    with self._database.write() as connection:
+                        merges.add(connection, about, self._now)
+
+    def _add_all(self, connection: Connection, group: Sequence[Submission]) -> None:
+        names = {one.record.encounter_id for one in group}
+        names |= {one.record.registration.prior_visit for one in group}
+        reader, known = self._models.reader, [name for name in names if name]
+        finder = EncounterFinder(connection, self._cache, reader, self._now, known)
+        for submission in group:
+            submission.reset()
+            try:
+                self._add(connection, finder, submission)
+            except (InvalidInputError, NotFoundError) as error:
+                submission.error = error
+
+    def _add(self, connection: Connection, finder: EncounterFinder, submission: Submission) -> None:
+        """Any refusal is raised before a timeline changes."""
+        record, about = submission.record, submission.record.registration
+        if submission.is_outcome:
+            encounter = finder.by_id(record.encounter_id or "")
+        else:
+            check_names(record)
+            if about.prior_patient_ids and not (record.encounter_id or record.keys):
+                return
+            prior = finder.by_visit(about.prior_visit, record) if about.prior_visit else None
+            encounter = self._find(finder, submission)
+            if prior and prior is not encounter:
+                self._merge_visit(connection, finder, prior, encounter)
+                submission.encounter_ids.append(prior.id)
+        oldest = (
+            min((time for time in record.times if time == time), default=inf)
+            if encounter.since > -inf
+            else inf
+        )
+        if oldest < encounter.since:
+            finder.reach_back(encounter, oldest)
+
+        timeline = encounter.timeline
+        warnings = identity_warnings(timeline, record) + [DAMAGED] * encounter.damaged
+        addition = self._append(encounter, timeline.message(record, self._now))
+        submission.encounter_ids.append(encounter.id)
+        submission.state, submission.number = timeline.state, encounter.revision
+        if not submission.is_outcome:
+            windows = self._models.windows
+            if submission.context and submission.context.query.version:
+                windows = [*windows, submission.context.loaded.window]
+            full = submission.full_record = timeline.record(windows, record, addition)
+            full.warnings = [*full.warnings, *warnings]
+        self._forget_old(encounter, addition)
+
+    def _find(self, finder: EncounterFinder, submission: Submission) -> StoredEncounter:
+        record = submission.record
+        visit, zoned = record.encounter_id, record.registration.zoned
+        encounter = finder.by_visit(visit, record) if visit else finder.by_patient(record)
+        # A feed's results are kept until an age comes. A caller who awaits an answer is told.
+        if record.no_age and submission.context and not (encounter and encounter.timeline.age >= 0):
+            raise record.no_age
+        if encounter is None:
+            return finder.open(visit or "", record)
+        if {zoned, encounter.timeline.state.facts.zoned} == {
+            True,
+            False,
+        } and not self._models.site.zone:
+            detail = (
+                "some of this stay's times have a zone and some have none, so their order is not"
+                " known; set WARDCAST_TIMEZONE to the zone of those that have none"
+            )
+            raise InvalidInputError.at("time", "bad_time", detail)
+        return encounter
+
+    def _append(self, encounter: StoredEncounter, message: Message) -> Addition:
+        self._changed[encounter.id] = encounter
+        known_ids = encounter.timeline.state.facts.patient_ids
+        addition = encounter.timeline.add(message)
+        if new := addition.new:
+            encounter.pending.append(new)
+            newest = max([result.time for result in new.results], default=None)
+            row = encounter.revision, new.arrived, newest, addition.lasting, encode_message(new)
+            self._rows[tables.messages].append((encounter.id, *row))
+            ids = (id for id in new.facts.patient_ids if id not in known_ids)
+            self._rows[tables.patient_ids] += [(encounter.id, *id) for id in ids]
+        return addition
+
+    def _merge_visit(
+        self,
+        connection: Connection,
+        finder: EncounterFinder,
+        prior: StoredEncounter,
+        survivor: StoredEncounter,
+    ) -> None:
+        """Copy the prior encounter's messages to the survivor, and close it."""
+        copies = []
+        for document in encounters.documents_after(connection, prior.stored, 0):
+            with suppress(DecodeError):
+                copies.append(decode_message(document))
+        finder.reach_back(survivor, -inf)
+        for old in [*copies, *prior.pending]:
+            arrived = survivor.timeline.next_arrival(self._now)
+            facts = replace(old.facts, visit_authority=None)
+            self._append(
+                survivor,
+                replace(old, arrived=arrived, issued=old.issued or old.arrived, facts=facts),
+            )
+        arrived = prior.timeline.next_arrival(self._now)
+        self._append(prior, Message(arrived, arrived, facts=Facts(merged_into=survivor.id)))
+
+    def _forget_old(self, encounter: StoredEncounter, addition: Addition) -> None:
+        """Free the old results, now and then. Those that a sender keeps repeating stay."""
+        timeline, seconds = encounter.timeline, lookback(self._models.reader)
+        before = min([timeline.end - seconds, *addition.times])
+        if before > timeline.oldest + seconds / 4:
+            encounter.stored = encounter.stored._replace(oldest=encounter.row().oldest)
+            timeline.forget(before)
+            encounter.since = before

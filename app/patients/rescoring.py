@@ -1,0 +1,128 @@
+"""Scores each recorded message with both active models, and with any other that was asked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+import orjson
+from sqlalchemy import Table
+
+from app.formats.native import write_json
+from app.serving.model_cache import ActiveModels, LoadedModel
+from app.serving.predictor import Answer, PredictionContext, traffic_sample
+from app.store.patients import tables
+from models.errors import InvalidInputError
+from models.inference import Model, Reply
+from models.inference.predict import Summary, predict, summarize
+from models.record import PatientRecord
+from models.record.stay import StayState
+from models.tasks import LEVELS
+
+
+@dataclass(slots=True)
+class Submission:
+    """A record to store, and what became of it."""
+
+    record: PatientRecord
+    # The request that awaits a prediction. A feed's message has none.
+    context: PredictionContext | None = None
+    # It holds only events, for an encounter that is named by its id.
+    is_outcome: bool = False
+
+    error: Exception | None = None
+    # The encounters that it changed, its own last.
+    encounter_ids: list[str] = field(default_factory=list)
+    # Its encounter after it: the number of the last message, the facts, and the record to score.
+    number: int = 0
+    state: StayState | None = None
+    full_record: PatientRecord | None = None
+    # The answer to the request, or for a feed's results each model's traffic sample.
+    answers: list[tuple[Model, Answer]] = field(default_factory=list)
+
+    def as_scored(self) -> PatientRecord:
+        """The record, with its encounter's age if it came without one."""
+        if self.record.no_age and self.full_record:
+            return replace(self.record, age=self.full_record.age)
+        return self.record
+
+    def reset(self) -> None:
+        self.error, self.encounter_ids, self.full_record, self.answers = None, [], None, []
+
+
+def rescore(
+    group: Sequence[Submission], models: ActiveModels, now: float
+) -> dict[Table, list[tuple[object, ...]]]:
+    """Give each submission its answers, and return the rows that record them."""
+    by_context = defaultdict(list)
+    for submission in group:
+        if submission.full_record and submission.full_record.age >= 0:
+            by_context[tuple(map(id, submission.context or ()))].append(submission)
+    moment = datetime.fromtimestamp(now, UTC)
+    month, answered_at = f"{moment:%Y-%m}", moment.isoformat(" ")
+    scores: list[tuple[object, ...]] = []
+    replies: list[tuple[object, ...]] = []
+    for part in by_context.values():
+        for loaded, submission, summary, reply in _score(part, models):
+            row = submission.encounter_ids[-1], loaded.model.task, loaded.version
+            if summary:
+                scores.append((row[0], submission.number, *row[1:], month, now, *summary))
+            if reply:
+                replies.append((*row, answered_at, reply))
+    return {tables.scores: scores, tables.answers: replies}
+
+
+def _score(
+    part: list[Submission], models: ActiveModels
+) -> Iterator[tuple[LoadedModel, Submission, Summary | None, bytes | None]]:
+    """Score submissions of one context, with the active models before any other."""
+    context, full = part[0].context, [one.full_record for one in part if one.full_record]
+    scorers = {(one.model.task, one.version): one for one in models.loaded}
+    if context:
+        scorers[context.loaded.model.task, context.loaded.version] = context.loaded
+    # Only a remark makes the columns differ from one model to the next.
+    built, differs = None, any(record.remarks for record in full)
+    for loaded in scorers.values():
+        built = loaded.build(full) if built is None or differs else built
+        if context and loaded is context.loaded:
+            results = context.replies(*built)
+            # A record that is refused for a bad value is stored, and scored without it.
+            refused = any(isinstance(result, Exception) for result in results)
+            summaries = summarize(loaded.model, built[1]) if refused else map(_summary, results)
+            for one, result, summary in zip(part, results, summaries, strict=True):
+                yield loaded, one, summary, _answer(context, one, result)
+        elif context:
+            for one, summary in zip(part, summarize(loaded.model, built[1]), strict=True):
+                yield loaded, one, summary, None
+        else:
+            for one, result in zip(part, predict(loaded.model, built[1], True), strict=True):
+                if one.record.keys:
+                    one.answers.append(
+                        (loaded.model, Answer(b"", traffic_sample(one.as_scored(), result)))
+                    )
+                yield loaded, one, _summary(result), None
+
+
+def _answer(
+    context: PredictionContext, submission: Submission, result: Reply | InvalidInputError
+) -> bytes | None:
+    """Give the submission its answer, and return the reply to store."""
+    try:
+        answer = context.answer(submission.as_scored(), result)
+    except Exception as error:
+        # The message is sound and is stored, and no other is affected.
+        submission.error = error
+        return None
+    submission.answers.append((context.loaded.model, answer))
+    if isinstance(answer.content, bytes) and context.format.write is write_json:
+        return answer.content
+    return orjson.dumps(result) if isinstance(result, dict) else None
+
+
+def _summary(reply: Reply | InvalidInputError) -> Summary | None:
+    if isinstance(reply, InvalidInputError):
+        return None
+    as_of = datetime.fromisoformat(reply["as_of"]).timestamp() if reply["as_of"] else None
+    if "level" in reply:
+        return Summary(as_of, reply["score"], LEVELS.index(reply["level"]))
+    return Summary(as_of, reply["mortality_risk"], int(reply["high_risk"]))

@@ -1,0 +1,129 @@
+"""Appends to encounters' timelines, with no lock held between one statement and the next.
+
+A process works out its changes from the revisions that it read, and each encounter's rows are
+stored only if its revision is still that one. The statements are written as text, since building
+them with SQLAlchemy takes longer than running them.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+from sqlalchemy import Column, Connection, Table
+from sqlalchemy.dialects.postgresql.base import PGDialect
+
+from app.store.database import Database
+from app.store.patients.encounters import EncounterRow
+from app.store.patients.tables import encounters
+
+# A table's columns in order, without the `id` that numbers its rows.
+Rows = Mapping[Table, Sequence[tuple[object, ...]]]
+
+_HEADER = ", ".join(EncounterRow._fields)
+_MAX_PARAMETERS = 30_000
+
+
+class Change(NamedTuple):
+    """An encounter's new row, and the revision that it follows. A new encounter follows 0."""
+
+    row: EncounterRow
+    previous: int
+
+
+def append(database: Database, changes: Sequence[Change], rows: Rows) -> set[str]:
+    """Store the changes with their rows, and return the ids of those that were not overtaken."""
+    rows = {table: values for table, values in rows.items() if values}
+    if database.is_sqlite:
+        with database.write() as connection:
+            return _append_to_sqlite(connection, changes, rows)
+    with database.read() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        return _append_to_postgresql(connection, changes, rows)
+
+
+def _append_to_sqlite(connection: Connection, changes: Sequence[Change], rows: Rows) -> set[str]:
+    ids = tuple(row.id for row, _ in changes)
+    query = f"SELECT id, revision, opened FROM encounters WHERE id IN {_marks(len(ids))}"
+    stored = {id: tuple(rest) for id, *rest in connection.exec_driver_sql(query, ids).all()}
+    won = {
+        row.id: row
+        for row, previous in changes
+        if stored.get(row.id) == ((previous, row.opened) if previous else None)
+    }
+    updates = ", ".join(f"{name} = excluded.{name}" for name in EncounterRow._fields[2:])
+    _insert(
+        connection, f"encounters ({_HEADER})", list(won.values()), f"(id) DO UPDATE SET {updates}"
+    )
+    for table, values in rows.items():
+        kept = values if len(won) == len(ids) else [row for row in values if row[0] in won]
+        _insert(connection, _target(table), kept, "DO NOTHING")
+    return set(won)
+
+
+def _insert(
+    connection: Connection, target: str, rows: Sequence[tuple[object, ...]], on_conflict: str
+) -> None:
+    """One statement for many rows: `executemany` would give up the GIL and await it for each."""
+    step = _MAX_PARAMETERS // len(rows[0]) if rows else 1
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        values = ", ".join([_marks(len(part[0]))] * len(part))
+        statement = f"INSERT INTO {target} VALUES {values} ON CONFLICT {on_conflict}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
+
+
+def _append_to_postgresql(
+    connection: Connection, changes: Sequence[Change], rows: Rows
+) -> set[str]:
+    """In one statement, so that a process that is paused holds no lock."""
+    headers = [(*row, previous) for row, previous in sorted(changes, key=lambda one: one.row.id)]
+    columns = (
+        list(column) for table in (headers, *rows.values()) for column in zip(*table, strict=True)
+    )
+    return set(connection.exec_driver_sql(_statement(tuple(rows)), tuple(columns)).scalars())
+
+
+@cache
+def _statement(tables: tuple[Table, ...]) -> str:
+    header = [encounters.c[name] for name in EncounterRow._fields]
+    updates = ", ".join(f"{name} = sent.{name}" for name in EncounterRow._fields[2:])
+    inserts = "".join(
+        f", {table.name}_added AS (INSERT INTO {_target(table)}"
+        f" SELECT * FROM {_unnest(_columns(table))} AS sent(encounter)"
+        " WHERE encounter IN (SELECT id FROM won) ON CONFLICT DO NOTHING)"
+        for table in tables
+    )
+    return f"""
+        WITH sent({_HEADER}, previous) AS (
+            SELECT * FROM {_unnest([*header, encounters.c.revision])}
+        ), created AS (
+            INSERT INTO encounters ({_HEADER}) SELECT {_HEADER} FROM sent WHERE previous = 0
+            ON CONFLICT DO NOTHING RETURNING id
+        ), unchanged AS (
+            SELECT stored.id FROM encounters stored JOIN sent USING (id, opened)
+            WHERE stored.revision = sent.previous FOR UPDATE OF stored SKIP LOCKED
+        ), changed AS (
+            UPDATE encounters SET {updates} FROM sent JOIN unchanged USING (id)
+            WHERE encounters.id = sent.id RETURNING encounters.id
+        ), won AS (SELECT id FROM created UNION ALL SELECT id FROM changed){inserts}
+        SELECT id FROM won
+    """
+
+
+def _unnest(columns: Sequence[Column[Any]]) -> str:
+    arrays = (f"%b::{column.type.compile(PGDialect())}[]" for column in columns)  # type: ignore[no-untyped-call]
+    return f"unnest({', '.join(arrays)})"
+
+
+def _columns(table: Table) -> list[Column[Any]]:
+    return [column for column in table.c if column.name != "id"]
+
+
+@cache
+def _target(table: Table) -> str:
+    return f"{table.name} ({', '.join(column.name for column in _columns(table))})"
+
+
+def _marks(count: int) -> str:
+    return f"({', '.join('?' * count)})"

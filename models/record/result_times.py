@@ -1,0 +1,110 @@
+"""Times for the results that came with none, or with one that had not yet come."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from models.record.message import Message, Result
+from models.record.patient_record import KeyLookup, ResultStatus
+from models.record.result_history import Slot
+
+# Clocks differ by this many seconds without anything being wrong.
+CLOCK_TOLERANCE = 60
+# A time further ahead than this is a mistyped date, or of a stay that was shifted on purpose.
+MAX_CLOCK_ERROR = 2 * 86_400
+
+_HOUR = 3600
+# Seconds between results that differ only in their order.
+_STEP = 0.001
+
+
+class Stamper:
+    """Gives an untimed result the time of its arrival, or of the one it repeats or corrects."""
+
+    def __init__(self, keys: KeyLookup) -> None:
+        self._keys = keys
+        # By test, the untimed results of the last message that had any.
+        self._last: dict[str, list[Result]] = {}
+
+    def stamp(self, results: list[Result], arrived: float) -> None:
+        """Fill in the times of these untimed results."""
+        start = max([arrived, *(last[-1].time + _STEP for last in self._last.values())])
+        for test, new in self._by_test(results).items():
+            old = self._last.get(test, [])[-len(new) :]
+            pairs = zip(new, old, strict=False)
+            reuse = len(old) == len(new) and all(_refers_to(*pair, arrived) for pair in pairs)
+            for index, result in enumerate(new):
+                result.time = old[index].time if reuse else round(start + index * _STEP, 3)
+                result.stamped = True
+
+    def note(self, stamped: list[Result]) -> None:
+        self._last.update(self._by_test(stamped))
+
+    def _by_test(self, results: list[Result]) -> dict[str, list[Result]]:
+        by_test = defaultdict(list)
+        for result in results:
+            by_test[self._keys.canonical_name(result.key)].append(result)
+        return by_test
+
+
+def _refers_to(new: Result, old: Result, arrived: float) -> bool:
+    """The same value again within an hour is a resend, and not a new measurement."""
+    revises = new.status in (ResultStatus.RETRACTED, ResultStatus.CORRECTED)
+    return revises or ((new.key, new.value) == (old.key, old.value) and arrived - old.time < _HOUR)
+
+
+class FutureResults:
+    """Moves back the results dated after their arrival, so that none hides one that comes later."""
+
+    def __init__(self, keys: KeyLookup) -> None:
+        self._keys = keys
+        # Both by the slot as it was sent: when it arrived, and the time that it now has.
+        self._arrived: dict[Slot, float] = {}
+        self._moved: dict[Slot, float] = {}
+        self._latest = 0.0
+
+    def times(self, message: Message) -> list[float]:
+        """The times of the message's results. A resend of a result that was moved follows it."""
+        if not self._moved:
+            return [result.time for result in message.results]
+        return [self._moved.get(slot, slot[1]) for slot in self._slots(message)]
+
+    def add(self, message: Message, oldest: float, newest: float) -> list[tuple[Slot, float]]:
+        """Note a message with new results, and return each slot that must move, with its time."""
+        present, moves = message.arrived + CLOCK_TOLERANCE, []
+        # Where times have no zone, all may be some hours ahead, and their order still holds.
+        limit = present if message.facts.zoned is False else message.arrived + MAX_CLOCK_ERROR
+        if self._arrived and oldest < min(self._latest, limit):
+            moves = list(self._moves(message, limit))
+        if newest > present:
+            self._latest = max(newest, self._latest)
+            for slot in self._slots(message):
+                if slot[1] > present and slot not in self._moved:
+                    self._arrived.setdefault(slot, message.arrived)
+        return moves
+
+    def forget(self, before: float) -> None:
+        for by_slot in (self._arrived, self._moved):
+            for slot in [slot for slot in by_slot if slot[1] < before]:
+                del by_slot[slot]
+
+    def _moves(self, message: Message, limit: float) -> Iterator[tuple[Slot, float]]:
+        slots = (slot for slot in self._slots(message) if slot[1] <= limit)
+        newest = dict(sorted(slot for slot in slots if slot not in self._arrived))
+        on_time = min(newest.values(), default=limit + 1) <= message.arrived + CLOCK_TOLERANCE
+        for slot, arrived in list(self._arrived.items()):
+            (test, sent), time = slot, self._moved.get(slot, slot[1])
+            target = time
+            if newest.get(test, sent) < sent:
+                target = min(time, arrived, newest[test] - _STEP)
+                del self._arrived[slot]
+            elif on_time and sent <= arrived + MAX_CLOCK_ERROR:
+                target = min(time, arrived)
+                if message.arrived - arrived > _HOUR:
+                    del self._arrived[slot]
+            if target != time:
+                self._moved[slot] = target
+                yield (test, time), target
+
+    def _slots(self, message: Message) -> list[Slot]:
+        name = self._keys.canonical_name
+        return [(name(result.key), result.time) for result in message.results]
