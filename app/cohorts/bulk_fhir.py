@@ -156,7 +156,7 @@ def _record(
     ]
     bundle = {"resourceType": "Bundle", "entry": [{"resource": json} for json in entries]}
     try:
-        record = FHIR.read(encode(bundle), preprocessor)
+        record = FHIR.read(encode(bundle), preprocessor, False)
     except InvalidInputError as error:
         raise _located(error, [patient, encounter, *resources]) from None
     is_emergency = text_at(encounter.json, "class", "code").upper() == "EMER"

@@ -53,7 +53,7 @@ def join_batch(results: Iterable[bytes | WardcastError]) -> bytes:
     return b'{"results":[%b]}' % b",".join(parts)
 
 
-def read_json(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
+def read_json(body: bytes, preprocessor: Preprocessor, stored: bool = True) -> PatientRecord:
     return decode_record(body, preprocessor.zone)
 
 

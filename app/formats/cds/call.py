@@ -86,9 +86,11 @@ class _FetchedCall(Element, frozen=True):
 _CALL, _FETCHED_CALL = Decoder(_Call), Decoder(_FetchedCall)
 
 
-def read_call(options: CallOptions, body: bytes, preprocessor: Preprocessor) -> PatientRecord:
+def read_call(
+    options: CallOptions, body: bytes, preprocessor: Preprocessor, stored: bool = True
+) -> PatientRecord:
     """The call's record, whose `context` is the time at which results become recent."""
-    return _read(parse(_CALL, strip_bom(body), "body"), {}, options, preprocessor)
+    return _read(parse(_CALL, strip_bom(body), "body"), {}, options, preprocessor, stored)
 
 
 def with_fetched(body: bytes, fetched: Mapping[str, Fetched]) -> bytes:
@@ -97,14 +99,18 @@ def with_fetched(body: bytes, fetched: Mapping[str, Fetched]) -> bytes:
 
 
 def read_fetched_call(
-    options: CallOptions, body: bytes, preprocessor: Preprocessor
+    options: CallOptions, body: bytes, preprocessor: Preprocessor, stored: bool = True
 ) -> PatientRecord:
     whole = parse(_FETCHED_CALL, body, "body")
-    return _read(whole.call, whole.fetched, options, preprocessor)
+    return _read(whole.call, whole.fetched, options, preprocessor, stored)
 
 
 def _read(
-    call: _Call, fetched: Mapping[str, Fetched], options: CallOptions, preprocessor: Preprocessor
+    call: _Call,
+    fetched: Mapping[str, Fetched],
+    options: CallOptions,
+    preprocessor: Preprocessor,
+    stored: bool,
 ) -> PatientRecord:
     contents, shortfalls = read_prefetch(call.prefetch or {}, fetched, options.observations_query)
     encounter_id = call.context.encounter_id and _id_of(call.context.encounter_id)
@@ -122,7 +128,7 @@ def _read(
     patient = _patient(contents, call.context.patient_id, shortfalls.get("patient"))
     if elsewhere or patient.resource.deceased_boolean or patient.resource.deceased_date_time:
         raise NoCardError
-    record = read_contents(contents, patient, stay, preprocessor)
+    record = read_contents(contents, patient, stay, preprocessor, stored)
     record.context = since = time.time() - preprocessor.hours * 3600
     if not _has_recent_result(record, since, preprocessor):
         raise no_card

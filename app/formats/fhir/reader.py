@@ -20,7 +20,7 @@ from models.record import PatientRecord
 from models.serialization import Json
 
 
-def read_bundle(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
+def read_bundle(body: bytes, preprocessor: Preprocessor, stored: bool = True) -> PatientRecord:
     """The Bundle's record, whose `context` holds the references for its RiskAssessment."""
     contents = Contents()
     contents.add(bundle_in(body), "Bundle")
@@ -28,7 +28,7 @@ def read_bundle(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
         detail = f"{gap.cause}, and a critical result may be missing; send all of it in one Bundle"
         raise InvalidInputError.at(gap.location, "incomplete", detail)
     patient, stay = find_patient(contents), Stay(contents, preprocessor.zone)
-    record = read_contents(contents, patient, stay, preprocessor)
+    record = read_contents(contents, patient, stay, preprocessor, stored)
     references = {"subject": _reference(patient)}
     if stay.encounter and stay.encounter.id:
         references["encounter"] = {"reference": f"Encounter/{stay.encounter.id}"}
@@ -37,7 +37,11 @@ def read_bundle(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
 
 
 def read_contents(
-    contents: Contents, patient: Located[Patient], stay: Stay, preprocessor: Preprocessor
+    contents: Contents,
+    patient: Located[Patient],
+    stay: Stay,
+    preprocessor: Preprocessor,
+    stored: bool,
 ) -> PatientRecord:
     assembler = RecordAssembler(preprocessor)
     assembler.warnings += server_warnings(contents)
@@ -47,7 +51,8 @@ def read_contents(
     sex = gender if gender in ("female", "male") else None
     location = f"{patient.location}{patient.resource_path}.birthDate"
     record = assembler.build(Demographics(patient.resource.birth_date, location, sex), stay.visit)
-    record.registration = read_registration(contents, patient, stay, assembler.clock)
+    if stored:
+        record.registration = read_registration(contents, patient, stay, assembler.clock)
     record.diagnoses = read_diagnoses(contents, stay, preprocessor)
     return _without_other_visits(record, contents, stay, preprocessor.hours * 3600)
 

@@ -65,26 +65,32 @@ class Message:
     def events(self, clock: Clock) -> EventReader:
         return EventReader(self.header, self.first("EVN"), self.patient, self.visit, clock)
 
+    def build(self, assembler: RecordAssembler, event_time: float | None = None) -> PatientRecord:
+        patient = self.patient
+        demographics = Demographics(patient.date(7), "PID-7", _SEXES.get(patient.first(8).upper()))
+        return assembler.build(demographics, _visit(self.visit), event_time)
+
     def record(self, assembler: RecordAssembler, event_time: float | None = None) -> PatientRecord:
         """The record with its registration, which has no events yet."""
-        patient, clock = self.patient, assembler.clock
-        demographics = Demographics(patient.date(7), "PID-7", _SEXES.get(patient.first(8).upper()))
-        record = assembler.build(demographics, _visit(self.visit), event_time)
+        record, clock = self.build(assembler, event_time), assembler.clock
         issued = clock.latest(order.time(22) for order in self._by_name["OBR"])
         issued = clock.latest([self.header.time(7)]) if issued is None else issued
-        registration = read_registration(self.header, patient, self.visit)
-        born = None if record.no_age else demographics.born
+        registration = read_registration(self.header, self.patient, self.visit)
+        born = None if record.no_age else self.patient.date(7)
         record.registration = registration._replace(born=born, issued=issued, zoned=clock.zoned)
         return record
 
 
-def read_message(body: bytes, preprocessor: Preprocessor) -> PatientRecord:
+def read_message(body: bytes, preprocessor: Preprocessor, stored: bool = True) -> PatientRecord:
     lines = segments(body)
     if (header := next(lines, None)) and (kind := header.first(9).upper()) not in RESULT_TYPES:
         detail = f"the message is of the type {header.raw(9)[:20]!r}; send results, as ORU or OUL"
         detail += ", and send ADT to POST /messages" if kind == "ADT" else ""
         raise InvalidInputError.at("MSH[1]-9", "bad_message", detail)
-    return read_results(Message(chain([header] if header else (), lines)), preprocessor)
+    message = Message(chain([header] if header else (), lines))
+    if stored:
+        return read_results(message, preprocessor)
+    return message.build(message.assemble(preprocessor))
 
 
 def read_results(message: Message, preprocessor: Preprocessor) -> PatientRecord:

@@ -49,7 +49,7 @@ def authority_in(segment: Segment, field: int) -> str:
 
 def ward_of(visit: Segment) -> str:
     """PV1-3.1. An ampersand is part of the name, as in A&E, unless a universal id follows it."""
-    raw = visit.repeats(3, 1, 1)[0][0]
+    raw = visit.raw(3).partition(visit.encoding.component)[0]
     return _name_in(visit, raw) if raw.count(visit.encoding.subcomponent) > 1 else visit.first(3)
 
 
