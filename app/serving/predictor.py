@@ -97,7 +97,8 @@ class PredictionContext(NamedTuple):
         """An unreadable record of a batch is refused alone. A single record's error is raised."""
         parsed = ParsedBody({}, {}, {})
         if not batch:
-            self._add(parsed, 0, self.format.read(body, self.loaded.model.preprocessor))
+            preprocessor = self.loaded.model.preprocessor
+            self._add(parsed, 0, self.format.read(body, preprocessor, self.should_store))
             return parsed
         for position, document in enumerate(split_batch(body)):
             try:
