@@ -37,7 +37,7 @@ def send(client: httpx.Client, visit: str, number: int) -> None:
     moment = (datetime.now(UTC) - timedelta(hours=1, seconds=-number)).strftime("%Y%m%d%H%M%S%z")
     results = (obx(f"{code}^^LN", usual + number % 5, unit) for code, usual, unit in VITALS)
     stay = segment("PV1", {1: 1, 2: "I", 19: visit})
-    body = message(stay, obr(moment), *results, sent_at=moment, person=pid(f"P{visit}"))
+    body = message(stay, obr(moment), *results, sent_at=moment, person=pid(f"MRN{visit}"))
     ack = client.post("/messages", content=body).text
     assert "MSA|AA" in ack, ack
 
@@ -116,7 +116,8 @@ def measure(installation: Installation, megabytes: int, rounds: int) -> bool:
         print(f"{name:10} {seconds:5.1f} s; waits: median {median:.3f} s, longest {worst:.3f} s")
         copy.unlink(missing_ok=True)
         if erase in actions:
-            search = ["grep", "--quiet", "--fixed-strings", erased[-1], file, f"{file}-wal"]
+            # The record number, since the audit trail keeps the encounter's id.
+            search = ["grep", "--quiet", f"MRN{erased[-1]}", file, f"{file}-wal"]
             traces += subprocess.run(search).returncode != 1
     with closing(sqlite3.connect(file)) as connection:
         (integrity,) = connection.execute("PRAGMA integrity_check").fetchone()

@@ -60,7 +60,9 @@ class TrafficCounter:
         self._flushed[task] += records
         counter = self._counters[task]
         for _, sample in samples:
-            self._codes.add(sample.keys, sample.age, sample.encounter)
+            self._codes.add(
+                sample.keys, sample.age, next(iter(sample.patient_ids), sample.encounter)
+            )
         for preprocessor, sample in samples:
             patient = sample.encounter or sample.age
             counter.add(preprocessor, patient, sample.keys, sample.used, sample.ignored)

@@ -16,6 +16,7 @@ from models.inference import Reply
 from models.inference.predict import predict
 from models.inference.reply import Used
 from models.record import PatientRecord, Records
+from models.record.registration import PatientId
 from models.record.schema import decode_record
 from models.record.validation import parse_json
 
@@ -50,6 +51,7 @@ class TrafficSample(NamedTuple):
     encounter: str | None
     used: list[Used] | None
     ignored: list[ErrorDetail]
+    patient_ids: Sequence[PatientId]
 
 
 class Answer(NamedTuple):
@@ -165,8 +167,10 @@ class PredictionContext(NamedTuple):
 def traffic_sample(record: PatientRecord, result: Reply | InvalidInputError) -> TrafficSample:
     inputs = record.age, record.keys, bool(record.diagnoses), record.encounter_id
     if isinstance(result, InvalidInputError):
-        return TrafficSample(*inputs, None, result.details)
-    return TrafficSample(*inputs, result["used"], result["ignored"])
+        return TrafficSample(*inputs, None, result.details, record.registration.patient_ids)
+    return TrafficSample(
+        *inputs, result["used"], result["ignored"], record.registration.patient_ids
+    )
 
 
 def answer_offline(loaded: LoadedModel, format: Format, body: bytes, query: Query) -> bytes:

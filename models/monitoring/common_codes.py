@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
+from math import isfinite
 
 from models.catalogue import ObservationKey
 from models.cohort.keys import KeyReader
@@ -24,6 +25,8 @@ class CommonCodes:
 
     def add(self, keys: Iterable[ObservationKey], age: float, patient: Hashable | None) -> None:
         """Note one record's keys. `patient` is None for a record that names nobody."""
+        if not isfinite(age):
+            return
         years, who = int(age), None if patient is None else hash(patient)
         if len(self._common) > _MAX_TEXTS:
             self._common.clear()

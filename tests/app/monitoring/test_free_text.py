@@ -54,18 +54,18 @@ def test_one_patients_text_is_not_kept_and_a_sites_codes_are(any_installation):
         body = record(result("sodium", 140), *observations, **more)
         client.post("/predict/survival?invalid=skip", json=body).raise_for_status()
 
-    # One patient, over a birthday and a mistyped age, in two stays and with no encounter.
-    for age in [70.2, 70.9, 71.0] * 4:
+    # One patient, over a birthday and a mistyped age, in many stays and with no encounter.
+    stays = [f"stay{number}" for number in range(12)]
+    for stay, age in zip(stays, [70.2, 70.9, 71.0] * 4, strict=True):
         send(*FREE_TEXT, age=age)
-        send(*FREE_TEXT, age=age, encounter_id="second")
-    for age in (70, 77, 71):
-        send(*FREE_TEXT, age=age, encounter_id="first")
+        send(*FREE_TEXT, age=age, encounter_id=stay, patient_id="7")
+    send(*FREE_TEXT, age=77, encounter_id=stays[0], patient_id="7")
     for age in (30, 55, 80):
         send(result("ZQ1", 1), age=age)
     for number in range(10):
         send(result("ZQ2", 1), age=64, encounter_id=f"V{number}")
     codes = ignored(client)
-    for stay in ("first", "second"):
+    for stay in stays:
         client.delete(f"/admin/encounters/{stay}").raise_for_status()
 
     assert codes.keys() == {"rare codes", "creatinine", "ZQ1", "ZQ2"}
