@@ -89,6 +89,9 @@ def load_settings() -> Settings:
     """Read the settings and make the home folder. Call it before importing numba or sqlite3."""
     # Imports and requests make many objects and little garbage, so collect less often.
     gc.set_threshold(20_000)
+    # Once it has freed a block of this size, glibc keeps freed memory up to twice that. Otherwise
+    # it returns a long record's arrays to the system, and faults their pages in for each message.
+    bytes(8 * 2**20)
     settings = read_environment(Settings)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)

@@ -1,19 +1,16 @@
 """Turns records into replies, for every transport."""
 
-from collections.abc import Iterable
 from itertools import pairwise
 from math import isnan
 from typing import NamedTuple, cast
 
-from models.catalogue.values import comparator_of
 from models.cohort import Preprocessor
-from models.cohort.cohort import DERIVED
 from models.cohort.ignored import IgnoredReport
-from models.cohort.series import SeriesTable
 from models.errors import ErrorDetail, InvalidInputError
 from models.inference.explanation import drivers
 from models.inference.model import Model
-from models.inference.reply import Reply, Used
+from models.inference.reply import Reply
+from models.inference.used import used_results
 from models.record import Records, iso
 from models.record.validation import MAX_ERRORS
 
@@ -66,7 +63,7 @@ def predict_from(
     )
     read = model.results(cohort).series
     offsets, tests = read.offsets.tolist(), read.test.tolist()
-    used = _UsedResults(preprocessor, records, read)
+    used = used_results(preprocessor, records, read)
     ages, moments = records.age.tolist(), as_of.tolist()
     share = preprocessor.shares.__getitem__
 
@@ -80,7 +77,7 @@ def predict_from(
             results.append(refusal)
             continue
         reply["completeness"] = round(sum(map(share, tests[start:stop]), 0.0), 3)
-        reply["used"] = used.entries(enumerate(tests[start:stop], start))
+        reply["used"] = used[start:stop]
         reply["used_diagnoses"] = [
             {"code": mapped.original.code, "system": mapped.original.system}
             for mapped in conditions
@@ -92,50 +89,6 @@ def predict_from(
             reply["drivers"] = drivers(model, cohort, record)
         results.append(reply)
     return results
-
-
-class _UsedResults:
-    """Describes each series' newest result, as it is stored and as it was sent."""
-
-    def __init__(self, preprocessor: Preprocessor, records: Records, series: SeriesTable) -> None:
-        self._preprocessor, self._records = preprocessor, records
-        source = series.source[rows := series.newest]
-        self._values, self._sources = series.value[rows].tolist(), source.tolist()
-        # A row with no source takes some other row's, which is never read.
-        self._numbers = records.value.take(source, mode="clip").tolist()
-        self._key_index = records.key_index.take(source, mode="clip").tolist()
-        self._matched_by = list(map(preprocessor.keys.matched_by, records.keys))
-
-    def entries(self, rows: Iterable[tuple[int, int]]) -> list[Used]:
-        """`rows` has the index and the test of each series."""
-        names, units, keys = self._preprocessor.tests, self._preprocessor.units, self._records.keys
-        values, sources, numbers = self._values, self._sources, self._numbers
-        key_index, matches = self._key_index, self._matched_by
-        comparators = self._records.comparators
-        entries: list[Used] = []
-        for row, test in rows:
-            entry: Used = {
-                "code": names[test],
-                "value": values[row],
-                "unit": units[test],
-                "sent_value": (number := numbers[row]),
-                "sent_unit": keys[key_index[row]][1],
-            }
-            if sources[row] < 0:
-                entry["sent_value"] = entry["sent_unit"] = None
-                if sources[row] == DERIVED:
-                    entry["derived"] = True
-            else:
-                if number != number:
-                    entry["sent_value"] = text = self._records.texts[key_index[row]]
-                    if comparator := comparator_of(text):
-                        entry["comparator"] = comparator
-                elif sources[row] in comparators:
-                    entry["comparator"] = comparators[sources[row]]
-                if matched_by := matches[key_index[row]]:
-                    entry["matched_by"], entry["sent_code"] = matched_by, keys[key_index[row]][0]
-            entries.append(entry)
-        return entries
 
 
 def _refusal(

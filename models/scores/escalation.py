@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Bytes, Floats, Ints, Mask, owners
+from models.arrays import Floats, Ints, Mask, owners
 from models.catalogue import Definition, Limits, standard_catalogue
 from models.cohort import Cohort, MappedDiagnosis, Preprocessor
 from models.cohort.derivation import inputs_of
@@ -33,8 +33,9 @@ class Assessment(NamedTuple):
     summary: Ints
     # A sum that rises with every critical value's severity and with every rule that is met.
     burden: Floats
-    # By record and test, and by record and rule.
-    grades: Bytes
+    # The record, test and grade of each critical value.
+    grades: Ints
+    # By record and rule.
     met: Mask
 
 
@@ -144,6 +145,9 @@ class Escalation:
         self, cohort: Cohort, assessed: Assessment, own_levels: Sequence[int]
     ) -> Iterator[EscalationFields]:
         """Each record's part of the reply. `own_levels` are the members', before escalation."""
+        graded: dict[int, dict[int, int]] = {}
+        for record, column, grade in assessed.grades.tolist():
+            graded.setdefault(record, {})[column] = grade
         rows = zip(cohort.age.tolist(), assessed.summary.tolist(), strict=True)
         for record, (age, (floor, news2, news2_missing, sofa, sofa_missing)) in enumerate(rows):
             scores: ClinicalScores = {"news2": None, "sofa": None}
@@ -158,9 +162,8 @@ class Escalation:
                 "scores": scores,
                 "warnings": [] if age >= ADULT else [CHILD_WARNING],
             }
-            if len(graded := assessed.grades[record].nonzero()[0]):
-                grades = zip(graded.tolist(), assessed.grades[record, graded].tolist(), strict=True)
-                self._add_critical(fields, dict(grades), own_levels[record])
+            if record in graded:
+                self._add_critical(fields, graded[record], own_levels[record])
             if floor:
                 fields["rules"] += self._rules_met(assessed.met[record], cohort.conditions[record])
                 fields["rules"].sort(key=lambda rule: -LEVELS.index(rule["level"]))

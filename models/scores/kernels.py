@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from models.arrays import Bytes, Floats, Ints, Mask
+from models.arrays import Floats, Ints, Mask
 from models.cohort.cohort import DERIVED
 from models.cohort.preprocessing import ADULT
 from models.cohort.series import START, STOP, TEST
@@ -37,8 +37,8 @@ def assess(
     excuses: Mask,
     scores: Ints,
     rules: Ints,
-) -> tuple[Ints, Floats, Bytes, Mask]:
-    """By record: its summary, its burden, the level that each test demands, and the rules met.
+) -> tuple[Ints, Floats, Ints, Mask]:
+    """Each record's summary and burden, the level that each value demands, and the rules met.
 
     The measures are the tests, then COMPUTED, then the scores, and last the rules. `states` is a
     bit set of the rows of `excuses` that apply, the first being the second saturation scale.
@@ -47,7 +47,8 @@ def assess(
     """
     tests, first_rule = len(limits), excuses.shape[1] - len(rules)
     summary, burden = np.zeros((len(age), 5), np.int64), np.zeros(len(age))
-    grades, met = np.zeros((len(age), tests), np.int8), np.zeros((len(age), len(rules)), np.bool_)
+    grades, graded = np.empty((len(spans), 3), np.int64), 0
+    met = np.zeros((len(age), len(rules)), np.bool_)
     measures, trends = np.empty(excuses.shape[1]), np.empty((_TREND_TESTS, 2), np.int64)
     excused, affected = np.empty(len(measures), np.bool_), np.empty(tests, np.bool_)
     for record in range(len(age)):
@@ -65,13 +66,17 @@ def assess(
             if trend >= 0:
                 trends[trend, 0], trends[trend, 1] = spans[series, START], row
             grade = severity(value[row], limits[current]) if adult else 0.0
-            if CRITICAL <= grade < INTENSIVE and excused[current]:
-                grades[record, current] = EXCUSED
-            elif grade >= CRITICAL:
-                level = _INTENSIVE if grade >= INTENSIVE else _SEMI_INTENSIVE
-                grades[record, current] = -level if source[row] == DERIVED else level
+            if not grade >= CRITICAL:
+                continue
+            level = _INTENSIVE if grade >= INTENSIVE else _SEMI_INTENSIVE
+            if level == _SEMI_INTENSIVE and excused[current]:
+                level = EXCUSED
+            else:
                 floor, affected[organ[current]] = max(floor, level), True
                 burden[record] += grade
+                level = -level if source[row] == DERIVED else level
+            grades[graded, 0], grades[graded, 1], grades[graded, 2] = record, current, level
+            graded += 1
         write_trends(trends, value, time, measures[tests : tests + _TRENDS])
         measures[tests + _TRENDS] = 1 + second_scale
         measures[tests + _TRENDS + 1] = affected.sum()
@@ -91,7 +96,7 @@ def assess(
                 met[record, rule], floor = True, max(floor, rules[rule, LEVEL])
                 burden[record] += rules[rule, LEVEL] / 2
         summary[record, FLOOR] = floor
-    return summary, burden, grades, met
+    return summary, burden, grades[:graded], met
 
 
 @njit(cache=True)

@@ -70,7 +70,9 @@ class KnnModel(AcuityModel):
         points, present = self.curves(matrix, record, diagnosed)
         distance, weight = self.ensemble.weigh(present, self.prototypes.eligible(points))
         score, member_score, probabilities = self.prototypes.vote(points, weight)
-        votes = _keep_higher(len(met), record, score, distance, weight, member_score, probabilities)
+        votes = score, distance, weight, member_score, probabilities
+        if len(record) > len(met):
+            votes = _keep_higher(len(met), record, *votes)
         return Votes(*votes, partial(self._method_fields, met))
 
     def card_fields(self) -> Json:

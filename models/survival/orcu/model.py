@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Annotated
 
 import numpy as np
+from numba import njit
 from pydantic import Field
 
-from models.arrays import Mask
+from models.arrays import Ints, Mask
 from models.cohort import Cohort, Matrix, Options, Stat
 from models.inference import Forest, Scores
 from models.serialization import FloatVector, require
@@ -57,10 +58,10 @@ class OrcuModel(SurvivalModel):
     def base_scores(self, cohort: Cohort) -> Scores:
         cohort = self.results(cohort)
         matrix, present = self.inputs(cohort)
-        masked = self._mask_hidden(matrix, present)
-        distance, weight = self.ensemble.weigh(present & self._covered)
+        masked = _mask(matrix, present, self._covered, self._hidden)
+        distance, weight = self.ensemble.weigh(present)
         member_score = self.forest(matrix, weight)
-        if masked is not matrix:
+        if masked is not None:
             # While its flag is set, a hidden test may raise the risk but never lower it.
             member_score = np.maximum(member_score, self.forest(masked, weight))
         if self.physiology:
@@ -71,16 +72,32 @@ class OrcuModel(SurvivalModel):
     def _covered(self) -> Mask:
         return np.asarray(self.ensemble.covers.any(axis=0))
 
-    def _mask_hidden(self, matrix: Matrix, present: Mask) -> Matrix:
-        """The matrix without the hidden tests whose flag is set. Also clears them in `present`."""
-        columns, low_columns = self.inputs.features.columns, self.inputs.features.low_columns
-        for flag, test in self.hidden:
-            if not np.count_nonzero(present[:, test]):
-                continue
-            raised = max(columns[flag, Stat.HIGHEST], columns[flag, Stat.LAST])
-            if len(rows := (present[:, test] & (matrix[:, raised] > 0)).nonzero()[0]):
-                matrix = matrix.copy()
-                own = np.append(columns[test], low_columns[test])
-                matrix[rows[:, None], own[own >= 0]] = np.nan
-                present[rows, test] = False
-        return matrix
+    @cached_property
+    def _hidden(self) -> Ints:
+        """For each pair: the column that shows its flag, then its test and its columns."""
+        high, low = self.inputs.features.columns, self.inputs.features.low_columns
+        rows = [
+            (max(high[flag, Stat.HIGHEST], high[flag, Stat.LAST]), test, *high[test], *low[test])
+            for flag, test in self.hidden
+        ]
+        return np.array(rows, np.int64).reshape(-1, 2 + 2 * len(Stat))
+
+
+@njit(cache=True, nogil=True)
+def _mask(matrix: Matrix, present: Mask, covered: Mask, hidden: Ints) -> Matrix | None:
+    """The matrix without the hidden tests whose flag is set, or None if there are none.
+
+    Clears those in `present`, and also the tests that no member covers.
+    """
+    masked, changed = matrix, False
+    for record in range(len(matrix)):
+        for pair in hidden:
+            if present[record, pair[1]] and masked[record, pair[0]] > 0:
+                masked, changed = masked if changed else matrix.copy(), True
+                present[record, pair[1]] = False
+                for column in pair[2:]:
+                    if column >= 0:
+                        masked[record, column] = np.nan
+        for test in range(len(covered)):
+            present[record, test] &= covered[test]
+    return masked if changed else None
