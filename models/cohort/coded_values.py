@@ -11,8 +11,8 @@ from models.record import Records
 
 def codes_as_texts(records: Records, coded: Sequence[bool]) -> Records:
     """The records with a text for each number of the keys that `coded` marks."""
-    rows = np.flatnonzero(np.array(coded)[records.key_index] & (records.exclusion == Reason.USED))
-    rows = rows[~np.isnan(records.value[rows])]
+    rows = np.array(coded).take(records.key_index).nonzero()[0]
+    rows = rows[(records.exclusion[rows] == Reason.USED.value) & ~np.isnan(records.value[rows])]
     if not len(rows):
         return records
     # One complex number holds a key and a value, which sorts faster than pairs do.

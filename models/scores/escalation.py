@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Mask, owners
+from models.arrays import Floats, Ints, Mask
 from models.catalogue import Definition, Limits, standard_catalogue
 from models.cohort import Cohort, MappedDiagnosis, Preprocessor
 from models.cohort.derivation import inputs_of
@@ -102,7 +102,7 @@ class Escalation:
 
     def __call__(self, cohort: Cohort) -> Assessment:
         """The cohort must hold its derived results."""
-        states, series = self._states(cohort), cohort.series
+        states, series = np.array(self._states(cohort), np.int64), cohort.series
         results = series.offsets, series.spans, series.value, series.time, series.source
         arguments = cohort.age, states, *results, *self._arrays
         assessed = Assessment(*assess(*arguments))
@@ -114,13 +114,14 @@ class Escalation:
 
     def without_excused(self, cohort: Cohort) -> Cohort:
         """The cohort without the results that each record's chronic states excuse."""
-        if not np.count_nonzero(states := self._states(cohort)):
+        if not any(states := self._states(cohort)):
             return cohort
         by_test = self._excuses[:, : len(self._tests)].T @ list(self._state_bits.values())
         series = cohort.series
-        return cohort.keep_series(states[owners(series.offsets)] & by_test[series.test] == 0)
+        excused = np.repeat(states, np.diff(series.offsets)) & by_test[series.test]
+        return cohort.keep_series(excused == 0)
 
-    def _states(self, cohort: Cohort) -> Ints:
+    def _states(self, cohort: Cohort) -> list[int]:
         """Each record's chronic states, as a bit set. The second saturation scale is the first."""
         states = []
         for scale, conditions in zip(cohort.spo2_scale.tolist(), cohort.conditions, strict=True):
@@ -129,7 +130,7 @@ class Escalation:
                 for group in condition.groups:
                     bits |= self._state_bits.get(group, 0)
             states.append(bits)
-        return np.array(states, np.int64)
+        return states
 
     def _grave(self, conditions: Sequence[MappedDiagnosis]) -> dict[str, int]:
         """The level of each grave group. A diagnosis marked as not acute belongs to none."""
