@@ -8,26 +8,39 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from subprocess import TimeoutExpired
 from tempfile import TemporaryDirectory
 
+from starlette.types import ASGIApp
 from uvicorn import Config, Server
 from uvicorn.supervisors import Multiprocess
 
 from app import processes
 from app.logs import log
-from app.settings import Settings
+from app.mllp.settings import MllpSettings
+from app.settings import Settings, read_environment
 from models.errors import WardcastError
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     """Bind the port at once, so that an early caller waits instead of being refused."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise WardcastError(f"cannot listen on {host}:{port}: {cause}; see --port") from None
+        raise WardcastError(f"cannot listen on {host}:{port}: {cause}; see {option}") from None
+
+
+def listen_for_mllp(api_host: str) -> socket.socket | None:
+    """Bind the port that every API process takes messages from, if MLLP is on."""
+    settings = read_environment(MllpSettings)
+    if settings.port is None:
+        return None
+    listener = listen(settings.host or api_host, settings.port, "WARDCAST_MLLP_PORT")
+    settings.check(listener.getsockname()[0])
+    return listener
 
 
 @contextmanager
@@ -71,9 +84,17 @@ async def _each_second() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def run(settings: Settings, listener: socket.socket, workers: int) -> None:
+def _create_app(mllp: socket.socket | None) -> ASGIApp:
+    from app.api.application import create_app
+
+    return create_app(mllp)
+
+
+def run(
+    settings: Settings, listener: socket.socket, mllp: socket.socket | None, workers: int
+) -> None:
     config = Config(
-        "app.api.application:create_app",
+        partial(_create_app, mllp),
         factory=True,
         workers=workers,
         http="app.api.connections:HttpConnection",

@@ -1,8 +1,9 @@
 """Builds the ASGI application."""
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import metadata
 
 from fastapi import FastAPI, Request, Response
@@ -21,6 +22,7 @@ from app.api.routes import (
     encounters,
     fhir,
     health,
+    messages,
     metrics,
     models,
     outcomes,
@@ -35,12 +37,14 @@ from app.console import files as console
 from app.errors import plain_problem, problem
 from app.formats.cds.settings import HookSettings
 from app.logs import start_logging
+from app.mllp.listener import MllpListener
+from app.mllp.settings import MllpSettings
 from app.settings import load_settings, read_environment
 from models.errors import InvalidInputError, WardcastError, explained
 from models.record.validation import MAX_ERRORS, error_detail
 
 # The middleware calls these routers' endpoints directly. Each takes only the request.
-_DIRECT = (predict.router, fhir.operations, cds.services)
+_DIRECT = (predict.router, fhir.operations, cds.services, messages.router)
 _ROUTERS = (
     *_DIRECT,
     fhir.discovery,
@@ -58,18 +62,20 @@ _ROUTERS = (
 _HANDLED = (WardcastError, RequestValidationError, HTTPException, Exception)
 
 
-def create_app() -> RequestMiddleware:
+def create_app(mllp: socket.socket | None = None) -> RequestMiddleware:
     """One API process, on a database that `wardcast serve` has prepared."""
     start_logging()
     metrics.reserve_space()
     service = Service(load_settings())
     verifier = CdsTokenVerifier(read_environment(HookSettings), service.database)
+    listener = MllpListener(service.feed.receive, read_environment(MllpSettings))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with service.running():
             expiry = asyncio.create_task(expire_periodically(service))
-            yield
+            async with listener.serving(mllp) if mllp else nullcontext():
+                yield
             expiry.cancel()
 
     package = metadata("wardcast")

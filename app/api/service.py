@@ -12,11 +12,13 @@ from sqlalchemy import Connection
 from app.auth.key_cache import KeyCache
 from app.auth.oidc import IdentityProvider
 from app.auth.oidc_settings import OidcSettings
+from app.formats.hl7v2.feed import read_feed
 from app.logs import log, log_failure
 from app.monitoring.traffic import TrafficCounter
+from app.patients.feed import Feed
 from app.patients.recorder import Recorder
 from app.serving.batcher import MicroBatcher
-from app.serving.large_requests import LargeRequestPool, is_large
+from app.serving.large_requests import LARGE_BODY, LargeRequestPool, is_large
 from app.serving.model_cache import ModelCache
 from app.serving.predictor import PredictionContext
 from app.settings import Settings, read_environment
@@ -24,6 +26,7 @@ from app.store.credentials.callers import Caller
 from app.store.database import Database
 from app.store.site import SITE_LOCK
 from models.errors import UnavailableError
+from models.record import PatientRecord
 
 _POLL_SECONDS = 0.5
 # How long a request may wait for a lock in the database.
@@ -44,6 +47,7 @@ class Service:
         self.large_requests = LargeRequestPool()
         self.traffic = TrafficCounter(self.database)
         self.recorder = Recorder(self.database, self.model_cache, self.traffic.add)
+        self.feed = Feed(self.database, self._read_feed, self.recorder.record)
 
     async def answer(
         self, context: PredictionContext, body: bytes, batch: bool, caller: Caller
@@ -64,6 +68,11 @@ class Service:
             self.traffic.add(context.loaded.model, parsed.answers.values())
         return parsed.response(batch)
 
+    async def _read_feed(self, body: bytes) -> list[PatientRecord]:
+        if len(body) < LARGE_BODY:
+            return read_feed(body, self.model_cache.reader)
+        return await self.large_requests.read_feed(body, self.model_cache.current)
+
     @contextmanager
     def changing_site(self) -> Iterator[Connection]:
         """A transaction on the site's configuration, which this process follows at once."""
@@ -74,7 +83,12 @@ class Service:
     @contextmanager
     def running(self) -> Iterator[None]:
         # A thread each, so that a revoked key never waits for a model to load.
-        refreshers = (self.key_cache.refresh, self.model_cache.refresh, self.traffic.tick)
+        refreshers = (
+            self.key_cache.refresh,
+            self.model_cache.refresh,
+            self.feed.refresh,
+            self.traffic.tick,
+        )
         stop = threading.Event()
         threads = [threading.Thread(target=_poll, args=(refresh, stop)) for refresh in refreshers]
         for refresh in refreshers:

@@ -19,17 +19,19 @@ def serve(
         from app.auth.oidc_settings import OidcSettings
         from app.first_run import bootstrap_admin_key, sign_in_code, welcome_message
         from app.formats.cds.settings import HookSettings
-        from app.server import listen, run, supervised_worker
+        from app.server import listen, listen_for_mllp, run, supervised_worker
         from app.settings import read_environment
 
         # Checked here, so that a bad setting gives a message and does not crash an API process.
         read_environment(HookSettings)
         read_environment(OidcSettings)
         listener = listen(host or settings.host, port)
+        if mllp := listen_for_mllp(host or settings.host):
+            print("MLLP is on {}:{}".format(*mllp.getsockname()))
         key, code = bootstrap_admin_key(settings, database), sign_in_code(database, actor())
         print(welcome_message(listener.getsockname(), key, code), flush=True)
     with supervised_worker() if worker else nullcontext():
-        run(settings, listener, workers)
+        run(settings, listener, mllp, workers)
 
 
 def worker() -> None:

@@ -27,7 +27,6 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_BATCH = 1_000
 
 ACKS = Counter("wardcast_acks", "HL7 v2 acknowledgements by their code", ["code"], registry=None)
-_COUNTS = {code: ACKS.labels(code) for code in ("AA", "AE", "AR")}
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -43,6 +42,7 @@ class Feed:
         record: Callable[[Sequence[PatientRecord]], Awaitable[object]],
     ) -> None:
         self._database, self._read, self._record = database, read, record
+        self._counts = {code: ACKS.labels(code) for code in ("AA", "AE", "AR")}
         # Copies from the database, so that an ordinary message costs no query about unread ones.
         self.unread_ids: set[str] = set()
         self._curable_numbers: set[str] = set()
@@ -78,7 +78,7 @@ class Feed:
         except Exception as fault:
             log_failure("A message could not be kept", fault)
             code, error = "AR", _internal_error()
-        _COUNTS[code].inc()
+        self._counts[code].inc()
         return acknowledge(read_header(body), code, error)
 
     async def replay(self, ids: Iterable[str]) -> None:

@@ -64,7 +64,10 @@ def listening(command: Sequence[object], port: int, env: Mapping[str, str]) -> I
     with subprocess.Popen(argv, env=env, stdout=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
-                with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+                with (
+                    suppress(ConnectionRefusedError),
+                    socket.create_connection(("127.0.0.1", port)),
+                ):
                     break
                 time.sleep(0.05)
             yield
@@ -80,7 +83,11 @@ def main(seconds: float = 10) -> None:
         env = wardcast_settings(Path(scratch)) | {"WARDCAST_MLLP_PORT": str(port)}
         commands = {
             "Wardcast": [BIN / "wardcast", "serve", "--port", 0, "--no-worker"],
-            "python-hl7": [sys.executable, Path(__file__).parent / "peer_servers/bare_mllp.py", port],
+            "python-hl7": [
+                sys.executable,
+                Path(__file__).parent / "peer_servers/bare_mllp.py",
+                port,
+            ],
         }
         for name, command in commands.items():
             with listening(command, port, env):

@@ -18,9 +18,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from app.api.service import CurrentService
+from app.api.service import CurrentService, Service
 from app.auth.permissions import public
-from app.serving.model_cache import ModelCache
+from app.patients.feed import ACKS
 
 router = APIRouter(tags=["operations"])
 
@@ -62,14 +62,16 @@ def _series(route: str, status: int) -> Histogram:
 
 
 @dataclass(eq=False)
-class _ModelVersionCollector(Collector):
-    model_cache: ModelCache
+class _StateCollector(Collector):
+    service: Service
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         gauge = GaugeMetricFamily("wardcast_model_version", "The version served", labels=["task"])
-        for task, loaded in dict(self.model_cache.active).items():
+        for task, loaded in dict(self.service.model_cache.active).items():
             gauge.add_metric([task], loaded.version)
         yield gauge
+        unread = len(self.service.feed.unread_ids)
+        yield GaugeMetricFamily("wardcast_unread_messages", "Kept messages that got AE", unread)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -77,10 +79,11 @@ class _ModelVersionCollector(Collector):
 def metrics(service: CurrentService) -> Response:
     """Metrics in Prometheus's text format, summed over the API's processes."""
     registry = CollectorRegistry()
-    registry.register(_ModelVersionCollector(service.model_cache))
+    registry.register(_StateCollector(service))
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_DURATION)
         registry.register(CARD_FEEDBACK)
+        registry.register(ACKS)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

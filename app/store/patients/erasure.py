@@ -3,14 +3,14 @@
 import time
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from app.store import scrubbing
 from app.store.database import Database
-from app.store.patients import merges
+from app.store.patients import merges, unread
 from app.store.patients.encounters import UnknownEncounterError, find
 from app.store.patients.tables import encounters, patient_ids
-from app.store.tables import now
+from app.store.tables import now, printable
 from models.record.registration import PatientId
 
 # Small batches with gaps, since each blocks the storing of predictions.
@@ -24,12 +24,18 @@ def erase(database: Database, id: str) -> list[str]:
         numbers = select(patient_ids.c.value, patient_ids.c.authority)
         rows = connection.execute(numbers.where(patient_ids.c.encounter.in_(ids)))
         patient = set(map(PatientId._make, rows))
-        if connection.execute(delete(encounters).where(encounters.c.id.in_(ids))).rowcount:
+        visit = func.coalesce(encounters.c.visit, encounters.c.id)
+        visits = connection.scalars(select(visit).where(encounters.c.id.in_(ids))).all()
+        # A visit may have no message but those that could not be read.
+        visits = visits or list(unread.by_visit(connection, [printable(id)]))
+        if visits:
+            connection.execute(delete(encounters).where(encounters.c.id.in_(ids)))
+            unread.erase(connection, [*visits, *(number.value for number in patient)])
             merges.erase(connection, patient)
             scrubbing.request(connection)
     # Even if it is gone already, since an earlier request may have failed at this step.
     scrubbing.finish(database)
-    if not ids:
+    if not visits:
         raise UnknownEncounterError
     return ids
 
@@ -55,7 +61,7 @@ def expire(database: Database, days: float) -> int:
         with database.write() as connection:
             statement = delete(encounters).where(encounters.c.id.in_(old.limit(_BATCH_SIZE)))
             count = connection.execute(statement).rowcount
-            if count or merges.expire(connection, since):
+            if unread.expire(connection, days) + (count or merges.expire(connection, since)):
                 scrubbing.request(connection)
         erased += count
         if count < _BATCH_SIZE:

@@ -51,7 +51,7 @@ def visit():
 
 def values(api, visit):
     observations = api.get(f"/encounters/{visit}").raise_for_status().json()["observations"]
-    return sorted(float(observation["value"]) for observation in observations)
+    return sorted(result["value"] for result in observations if result["value"] is not None)
 
 
 def unread(api):
@@ -132,8 +132,8 @@ def test_a_result_that_comes_before_its_merge_is_recorded_after_it(api, port, pa
 
 @pytest.mark.parametrize("by", ["operator", "sender"])
 def test_a_cured_message_leaves_the_list_when_it_is_tried_again(api, port, patient, visit, by):
-    ageless = potassium(patient, visit, born="")
-    assert send(port, ageless) == ["AE"]
+    early = potassium(patient, None)
+    assert send(port, early) == ["AE"]
     cure = potassium(patient, visit, 4.1, 60)
     headers = {"Content-Type": "x-application/hl7-v2+er7"}
     api.post("/predict/acuity?record=true", content=cure, headers=headers).raise_for_status()
@@ -141,7 +141,7 @@ def test_a_cured_message_leaves_the_list_when_it_is_tried_again(api, port, patie
     if by == "operator":
         assert api.post("/admin/messages/replay").json() == {"recorded": 1, "unread": 0}
     else:
-        assert send(port, ageless) == ["AA"]
+        assert send(port, early) == ["AA"]
 
     assert (values(api, visit), unread(api)["count"]) == ([4.1, 6.9], 0)
 

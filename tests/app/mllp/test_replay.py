@@ -60,7 +60,9 @@ def test_most_patients_go_home_and_those_who_die_were_visibly_ill():
     def is_ill(patient):
         """Two of qSOFA's three signs."""
         signs = last[patient]
-        return (signs["respiratory_rate"] >= 22) + (signs["systolic_bp"] <= 100) + (signs["gcs"] < 15) >= 2
+        return (signs["respiratory_rate"] >= 22) + (signs["systolic_bp"] <= 100) + (
+            signs["gcs"] < 15
+        ) >= 2
 
     outcomes = Counter((kind, is_ill(patient)) for patient, kind in ends.items())
     assert outcomes["death", False] == outcomes["discharge", True] == 0

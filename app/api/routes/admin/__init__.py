@@ -2,8 +2,17 @@
 
 from fastapi import APIRouter
 
-from app.api.routes.admin import code_map, datasets, encounters, jobs, models, monitoring, site
+from app.api.routes.admin import (
+    code_map,
+    datasets,
+    encounters,
+    jobs,
+    messages,
+    models,
+    monitoring,
+    site,
+)
 
 router = APIRouter(prefix="/admin")
-for resource in (datasets, jobs, models, monitoring, encounters, code_map, site):
+for resource in (datasets, jobs, models, monitoring, encounters, messages, code_map, site):
     router.include_router(resource.router)
