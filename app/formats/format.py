@@ -14,7 +14,7 @@ class Format(NamedTuple):
     # The preprocessor tells which of a result's several codes the model knows. The flag says
     # whether the record may be stored: if not, its registration need not be read.
     read: Callable[[bytes, Preprocessor, bool], PatientRecord]
-    # From the JSON reply to the format's own document.
+    # From the JSON reply to the format's own document. It may refuse, for that record alone.
     write: Callable[[Reply, PatientRecord], object]
     # An EHR's feed carries artefacts, so its bad values are listed rather than refused; and it is
     # stored in its encounter only when the caller asks.

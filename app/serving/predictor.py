@@ -161,7 +161,10 @@ class PredictionContext(NamedTuple):
         sample = traffic_sample(record, result)
         if isinstance(result, InvalidInputError):
             return Answer(result, sample)
-        return Answer(orjson.dumps(self.format.write(result, record)), sample)
+        try:
+            return Answer(orjson.dumps(self.format.write(result, record)), sample)
+        except InvalidInputError as refusal:
+            return Answer(refusal, sample)
 
 
 def traffic_sample(record: PatientRecord, result: Reply | InvalidInputError) -> TrafficSample:

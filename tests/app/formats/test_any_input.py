@@ -19,7 +19,7 @@ from app.formats.fhir.outcome import operation_outcome
 from app.formats.format import Format
 from app.formats.hl7v2 import HL7V2
 from app.serving.model_cache import LoadedModel
-from app.serving.predictor import Query, answer_offline
+from app.serving.predictor import PredictionContext, Query, answer_offline
 from app.store.site import Site
 from models.errors import InvalidInputError
 from models.starters import starter
@@ -108,6 +108,18 @@ def test_a_damaged_bundle_gives_a_valid_assessment_or_outcome():
 def test_a_damaged_call_gives_a_card_or_a_refusal():
     for reply in replies_to(CDS, damaged(CALL), 200):
         assert len(reply["cards"][0]["summary"]) < 140
+
+
+def test_a_card_that_cannot_be_written_refuses_its_own_call_alone():
+    old = observation(effectiveDateTime=ago(90))
+    unreadable = observation(feeds.SODIUM, None, valueString="see note", effectiveDateTime=ago(1))
+    context = PredictionContext(loaded(), CDS, Query())
+    bodies = (json.dumps(call).encode() for call in (feeds.call(old, unreadable), CALL))
+
+    refused, answered = context.score([context.parse(body, False).stateless[0] for body in bodies])
+
+    assert refused.content.details[0]["reason"] == "nothing_usable"
+    assert json.loads(answered.content)["cards"]
 
 
 def test_a_time_in_the_year_1_is_treated_as_unreadable():
