@@ -59,7 +59,7 @@ class GroupCommit:
     def _store_merges(self, group: Sequence[Submission]) -> None:
         for submission in group:
             about = submission.record.registration
-            if about.prior_patient_ids and about.patient_ids:
+            if about.prior_patient_ids and about.patient_ids and not about.moves_visit:
                 with suppress(InvalidInputError):
                     check_names(submission.record)
                     with self._database.write() as connection:
