@@ -9,9 +9,13 @@ import heapq
 import resource
 from functools import cache
 from time import monotonic
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
 
 from app.api.responses import error_response
 from app.errors import plain_problem
@@ -28,6 +32,7 @@ class HttpConnection(HttpToolsProtocol):
 
     _open: ClassVar[set["HttpConnection"]] = set()
     _unsent = _head_bytes = 0
+    _running: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -41,6 +46,9 @@ class HttpConnection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._open.discard(self)
+        # uvicorn tells only the last of several pipelined requests.
+        if self._running and not self._running.response_complete:
+            self._running.disconnected = True
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -64,6 +72,10 @@ class HttpConnection(HttpToolsProtocol):
         for connection in [c for c in cls._open if c._is_stalled(seconds)]:
             connection._drop(408, f"nothing more of the request came for {seconds} s")
 
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._running = cycle
+        super()._start_asgi_task(cycle, app)
+
     def _is_stalled(self, seconds: float) -> bool:
         unsent = self.transport.get_write_buffer_size()
         if unsent != self._unsent or not self._awaits_caller():
@@ -78,16 +90,19 @@ class HttpConnection(HttpToolsProtocol):
 
     def _drop(self, status: int, detail: str) -> None:
         """Close at once, with an error unless the caller has had its reply."""
-        cycle = self.cycle
-        answered = cycle is not None and cycle.response_started and cycle.scope is self.scope
-        if not answered and not self.transport.is_closing():
+        cycle = self._running
+        answered = cycle and cycle.response_started and cycle.scope is self.scope
+        if (
+            not (answered or self.transport.get_write_buffer_size())
+            and not self.transport.is_closing()
+        ):
             path = self.scope.get("path", "") if self.scope else ""
             reply = error_response(path, plain_problem(status, detail))
             headers = (*reply.raw_headers, (b"connection", b"close"))
             head = STATUS_LINE[status] + b"".join(b"%s: %s\r\n" % header for header in headers)
             self.transport.write(head + b"\r\n" + reply.body)
-        if cycle is not None:
-            cycle.disconnected = True
+        if self._running:
+            self._running.disconnected = True
         self._open.discard(self)
         self.transport.abort()
 

@@ -30,7 +30,7 @@ from app.store.database import Database
 from app.store.tables import UtcDateTime, is_id, metadata, new_id, now, printable
 from models.cohort import Dataset
 from models.cohort.packing import pack, unpack, without_results
-from models.errors import ConflictError, NotFoundError
+from models.errors import ConflictError, DiskFullError, NotFoundError
 from models.serialization import Json
 
 Part = Literal["whole", "outline"]
@@ -67,6 +67,20 @@ def add(database: Database, dataset: Dataset, report: Json, actor: str) -> str:
     with database.write() as connection:
         row = {"id": id, "ready": False, "report": report, "actor": printable(actor)}
         connection.execute(insert(datasets), row)
+    try:
+        _write_chunks(database, id, parts)
+    except DiskFullError:
+        # Its chunks would otherwise keep the disk full for a day.
+        with database.write() as connection:
+            _abandon(connection, id)
+        _erase_abandoned(database)
+        raise
+    with database.write() as connection:
+        connection.execute(update(datasets).where(datasets.c.id == id).values(ready=True))
+    return id
+
+
+def _write_chunks(database: Database, id: str, parts: dict[str, bytes]) -> None:
     for part, packed in parts.items():
         for number, start in enumerate(range(0, len(packed), _CHUNK_BYTES)):
             content = packed[start : start + _CHUNK_BYTES]
@@ -74,9 +88,6 @@ def add(database: Database, dataset: Dataset, report: Json, actor: str) -> str:
             with database.write() as connection:
                 connection.execute(insert(chunks), chunk | {"dataset": id})
             time.sleep(_GAP_SECONDS)
-    with database.write() as connection:
-        connection.execute(update(datasets).where(datasets.c.id == id).values(ready=True))
-    return id
 
 
 def listing(connection: Connection) -> list[Json]:
@@ -109,10 +120,14 @@ def remove(database: Database, id: str) -> None:
         for job in jobs.unfinished(connection):
             if job.dataset == id:
                 raise ConflictError(f"job {job.id} needs this dataset; cancel it, or let it end")
-        # Backdated, so that the next upload or deletion finishes the work if this is killed.
-        hidden = {"ready": False, "created_at": now() - _ABANDONED_AFTER}
-        connection.execute(update(datasets).where(datasets.c.id == id).values(hidden))
+        _abandon(connection, id)
     _erase_abandoned(database)
+
+
+def _abandon(connection: Connection, id: str) -> None:
+    # Backdated, so that the next upload or deletion finishes the work if this is killed.
+    hidden = {"ready": False, "created_at": now() - _ABANDONED_AFTER}
+    connection.execute(update(datasets).where(datasets.c.id == id).values(hidden))
 
 
 def _erase_abandoned(database: Database) -> None:

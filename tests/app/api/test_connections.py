@@ -49,8 +49,9 @@ async def sweep(times):
         (HEAD % (b"", 9) + b"{", b"408"),
         (HEAD % (b"", 0) + b"POST / HT", b"200"),
         (HEAD % (b"large", 0), b"200"),
+        (HEAD % (b"large", 0) * 3, b"200"),
     ],
-    ids=["nothing", "header", "body", "second header", "unread reply"],
+    ids=["nothing", "header", "body", "second header", "unread reply", "pipelined"],
 )
 def test_a_stalled_connection_is_closed(sent, status):
     async def stall():

@@ -30,7 +30,7 @@ def with_a_hole(document):
         for name, value in document.items():
             yield from (document | {name: part} for part in with_a_hole(value))
     elif isinstance(document, list) and document:
-        yield from ([part, *document[1:]] for part in with_a_hole(document[0]))
+        yield from ([*document[:-1], part] for part in with_a_hole(document[-1]))
 
 
 def json_routes(api):
@@ -51,7 +51,8 @@ def test_no_nesting_fails_the_service(installation):
     api.headers["Content-Type"] = "application/json"
     # Past orjson's limit on writing, near Python's on recursion, and past every parser's.
     values = ['{"a":' * 300 + "1" + "}" * 300, *("[" * n + "]" * n for n in (300, 950, 20_000))]
-    routes, failed = list(json_routes(api)), set()
+    # The survival routes read their bodies as the acuity routes do.
+    routes, failed = [route for route in json_routes(api) if "survival" not in route[1]], set()
 
     for method, path, bodies in routes:
         for text in {json.dumps(holed) for body in bodies for holed in with_a_hole(body)}:

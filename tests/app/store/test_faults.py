@@ -137,18 +137,24 @@ def test_a_full_disk_is_named_for_sqlite_and_for_uploads(installation):
     assert_recovers(client)
 
 
-def test_a_job_fails_when_postgresql_has_no_room_for_its_model(on_postgresql):
+def test_with_no_room_in_postgresql_a_job_fails_and_an_upload_leaves_nothing(on_postgresql):
     client = on_postgresql.serve().client
-    with psycopg.connect(on_postgresql.env["WARDCAST_DATABASE_URL"]) as connection:
-        connection.execute("""
+    dataset = upload(client, cohort())
+    with psycopg.connect(on_postgresql.env["WARDCAST_DATABASE_URL"], autocommit=True) as other:
+        other.execute("""
             CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN RAISE disk_full; END';
-            CREATE TRIGGER no_room BEFORE INSERT ON models EXECUTE FUNCTION no_room()""")
+            CREATE TRIGGER no_room BEFORE INSERT ON models EXECUTE FUNCTION no_room();
+            CREATE TRIGGER no_room BEFORE INSERT ON dataset_chunks
+                FOR EACH ROW WHEN (NEW.part = 'outline') EXECUTE FUNCTION no_room()""")
 
-    job = ended(client, retrain(client, upload(client, cohort())))
+        job = retrain(client, dataset)
+        refused = client.post("/admin/datasets", files={"file": cohort(60)})
 
-    assert job["status"] == "failed"
-    assert "the database's disk is full" in job["error"]
+        assert (refused.status_code, "disk is full" in refused.text) == (503, True)
+        kept = other.execute("SELECT DISTINCT dataset FROM dataset_chunks").fetchall()
+        assert kept == [(dataset,)]
+    assert "the database's disk is full" in ended(client, job)["error"]
 
 
 def test_a_job_outlasts_a_long_outage_and_a_moment_of_full_disk(monkeypatch):
