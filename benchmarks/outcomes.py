@@ -20,7 +20,6 @@ from sqlalchemy import insert
 from app.settings import Settings
 from app.store.patients.tables import encounters, scores
 from app.store.startup import open_database
-from app.store.tables import now
 from tests.installation import Installation
 from tests.records import record, result
 
@@ -30,7 +29,7 @@ ANSWERS_EACH = 10
 def fill(settings: Settings, count: int) -> None:
     random = np.random.default_rng(0)
     risk = random.beta(1, 6, count).tolist()
-    facts = {"age": 70, "diagnoses": b"[]", "updated_at": now(), "admitted_at": 0, "opened": 0}
+    facts = {"age": 70, "updated": time.time(), "admitted_at": 0, "opened": 0}
     stays = [facts | {"id": f"e{n}", "died": bool(random.random() < risk[n])} for n in range(count)]
     score_row = {"task": "survival", "version": 1, "level": 0}
     with closing(open_database(settings)) as database, database.write() as connection:

@@ -1,12 +1,13 @@
 """Builds a ward board from records, stored encounters or a census in any cohort format."""
 
+from itertools import accumulate, groupby
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from app.patients.chart import identities
+from app.patients.chart import doubts, identities
 from app.patients.schemas import Staff
-from app.patients.timelines import DAMAGED, TimelineCache
+from app.patients.timelines import TimelineCache
 from app.serving.model_cache import ActiveModels, LoadedModel
 from app.settings import Settings
 from app.store import site
@@ -30,6 +31,7 @@ from models.ward.rows import (
 from models.ward.staffing import DEFAULT_RATIOS, plan_staffing
 
 _WHO = ("encounter_id", "ward", "patient_id", "name", "bed")
+_RESULTS_AT_ONCE = 30_000
 _OVERDUE_SECONDS = 24 * 3600
 _OVERDUE = "Overdue: no result for {:.0f} hours. If the patient has left, end the encounter."
 _NO_AGE = "no message has given this patient's age or date of birth"
@@ -76,13 +78,14 @@ class BoardBuilder:
                     quiet.append(now - encounter.last_result_time)
                 shown.append(encounter)
             who = identities(connection, shown)
+            missing = doubts(connection, shown, models.reader, now)
         rows = self._assess(records, who)
-        for row, encounter, seconds in zip(rows, shown, quiet, strict=True):
+        for row, warnings, seconds in zip(rows, missing, quiet, strict=True):
             if seconds > _OVERDUE_SECONDS:
                 row["overdue"] = True
                 row["warnings"].append(_OVERDUE.format(seconds / 3600))
-            if encounter.damaged:
-                flag_doubt(row, DAMAGED)
+            for warning in warnings:
+                flag_doubt(row, warning)
         beyond = len(current) - len(shown)
         return rows, {"overdue encounters": beyond} if beyond else {}
 
@@ -112,10 +115,16 @@ class BoardBuilder:
 
     def _assess(self, records: Sequence[PatientRecord], who: Sequence[Json]) -> list[Json]:
         aged = [index for index, record in enumerate(records) if record.age >= 0]
-        prepared, built = self._loaded["acuity"].build([records[index] for index in aged])
-        rows = assess(self.models, built, [who[index] for index in aged]) if aged else []
-        for row, record in zip(rows, prepared, strict=True):
-            row["warnings"] += record.warnings
+        rows: list[Json] = []
+        # Explaining takes memory for each result, so long records are scored a few at a time.
+        sizes = (sum(len(one.times) for one in records[index].earlier) for index in aged)
+        parts = zip(aged, accumulate(sizes), strict=True)
+        for _, part in groupby(parts, lambda pair: pair[1] // _RESULTS_AT_ONCE):
+            chosen = [index for index, _ in part]
+            prepared, built = self._loaded["acuity"].build([records[index] for index in chosen])
+            assessed = assess(self.models, built, [who[index] for index in chosen])
+            for row, record in zip(assessed, prepared, strict=True):
+                rows.append(row | {"warnings": [*row["warnings"], *record.warnings]})
         scored = dict(zip(aged, rows, strict=True))
         return [
             scored.get(index) or unscored(who[index], str(record.no_age or _NO_AGE))

@@ -1,6 +1,7 @@
 """A stored encounter as a person reviews it: its patient, results, answers and outcome."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from math import inf
 from typing import Any
 
@@ -8,7 +9,7 @@ from sqlalchemy import Connection
 
 from app.patients.timelines import DAMAGED, StoredEncounter, load
 from app.serving.model_cache import ActiveModels
-from app.store.patients import encounters, merges
+from app.store.patients import encounters, merges, unread
 from app.store.site import Site
 from models.catalogue import Exclusion, ObservationKey
 from models.cohort import Preprocessor
@@ -23,8 +24,13 @@ ANSWER_FIELDS = (
 )
 MAX_MESSAGES = 10_000
 
+_UNREAD = (
+    "A message about this patient could not be read ({:%Y-%m-%d %H:%M} UTC), so a critical result"
+    " may be missing."
+)
 
-def read_chart(connection: Connection, id: str, models: ActiveModels) -> Json:
+
+def read_chart(connection: Connection, id: str, models: ActiveModels, now: float) -> Json:
     stored = encounters.find(connection, id)
     since = encounters.time_of_last(connection, stored.id, MAX_MESSAGES)
     encounter = load(connection, stored, models.reader, -inf if since is None else since)
@@ -48,7 +54,7 @@ def read_chart(connection: Connection, id: str, models: ActiveModels) -> Json:
         "diagnoses": [{"code": one.code, "system": one.system} for one in diagnoses],
         "history": [answer for answer, is_first in answers(scores) if is_first],
         "since": _iso(since),
-        "warnings": [DAMAGED] * encounter.damaged,
+        "warnings": doubts(connection, [encounter], models.reader, now)[0],
     }
 
 
@@ -71,6 +77,23 @@ def identities(connection: Connection, stored: Sequence[StoredEncounter]) -> lis
             }
         )
     return rows
+
+
+def doubts(
+    connection: Connection, stored: Sequence[StoredEncounter], reader: Preprocessor, now: float
+) -> list[list[str]]:
+    """For each encounter, the reasons why a critical result may be missing from it."""
+    visits = [encounter.stored.visit or encounter.id for encounter in stored]
+    numbers = [[id.value for id in one.timeline.state.facts.patient_ids] for one in stored]
+    by_visit = unread.by_visit(connection, visits)
+    by_patient = unread.by_patient(connection, list(chain(*numbers)))
+    found = []
+    for encounter, visit, own in zip(stored, visits, numbers, strict=True):
+        times = filter(None, (by_visit.get(visit), *map(by_patient.get, own)))
+        recent = [time for time in times if time.timestamp() > now - reader.hours * 3600]
+        found.append([_UNREAD.format(max(recent))] if recent else [])
+        found[-1] += [DAMAGED] * encounter.damaged
+    return found
 
 
 def outcome_fields(state: StayState, site: Site) -> Json:

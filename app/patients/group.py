@@ -84,11 +84,13 @@ class GroupCommit:
             encounter = finder.by_id(record.encounter_id or "")
         else:
             check_names(record)
-            if about.prior_patient_ids and not (record.encounter_id or record.keys):
+            if about.prior_patient_ids and not (record.keys or about.events or about.moves_visit):
                 return
             prior = finder.by_visit(about.prior_visit, record) if about.prior_visit else None
             encounter = self._find(finder, submission)
-            if prior and prior is not encounter:
+            # Even an unknown number is closed, so that a late message under it finds the survivor.
+            if about.prior_visit and prior is not encounter:
+                prior = prior or finder.open(about.prior_visit, record)
                 self._merge_visit(connection, finder, prior, encounter)
                 submission.encounter_ids.append(prior.id)
         oldest = (
@@ -166,7 +168,9 @@ class GroupCommit:
                 replace(old, arrived=arrived, issued=old.issued or old.arrived, facts=facts),
             )
         arrived = prior.timeline.next_arrival(self._now)
-        self._append(prior, Message(arrived, arrived, facts=Facts(merged_into=survivor.id)))
+        self._append(
+            prior, Message(arrived, arrived, facts=Facts(is_merge=True, merged_into=survivor.id))
+        )
 
     def _forget_old(self, encounter: StoredEncounter, addition: Addition) -> None:
         """Free the old results, now and then. Those that a sender keeps repeating stay."""

@@ -54,6 +54,8 @@ def visit_relation(known: Facts, record: PatientRecord, ids: Sequence[PatientId]
     old, new = known.visit_authority or "", record.registration.visit_authority
     if _differ(old, new):
         return Relation.ELSEWHERE
+    if not set(known.former_ids).isdisjoint(ids):
+        return Relation.SAME
     relation = patient_relation(known, ids, record.registration.born)
     return Relation.ANOTHER if relation is Relation.ELSEWHERE and old and old == new else relation
 

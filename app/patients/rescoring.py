@@ -17,6 +17,7 @@ from models.inference import Model, Reply
 from models.inference.predict import Summary, predict, summarize
 from models.record import PatientRecord
 from models.record.stay import StayState
+from models.synth import DEMO_AUTHORITY
 from models.tasks import LEVELS
 
 
@@ -96,7 +97,7 @@ def _score(
                 yield loaded, one, summary, None
         else:
             for one, result in zip(part, predict(loaded.model, built[1], True), strict=True):
-                if one.record.keys:
+                if one.record.keys and not _is_made_up(one.record):
                     one.answers.append(
                         (loaded.model, Answer(b"", traffic_sample(one.as_scored(), result)))
                     )
@@ -126,3 +127,7 @@ def _summary(reply: Reply | InvalidInputError) -> Summary | None:
     if "level" in reply:
         return Summary(as_of, reply["score"], LEVELS.index(reply["level"]))
     return Summary(as_of, reply["mortality_risk"], int(reply["high_risk"]))
+
+
+def _is_made_up(record: PatientRecord) -> bool:
+    return any(id.authority == DEMO_AUTHORITY for id in record.registration.patient_ids)

@@ -41,6 +41,10 @@ class Facts(Struct, frozen=True, omit_defaults=True, gc=False):
     born: str | None = None
     visit_authority: str | None = None
     zoned: bool | None = None
+    # It is a merge, which may be about a stay that is long over.
+    is_merge: bool = False
+    # The record numbers of a patient under whom the visit was filed by mistake.
+    former_ids: tuple[PatientId, ...] = ()
     # The id of the encounter that took this one's place.
     merged_into: str | None = None
 
@@ -97,9 +101,11 @@ def message_of(record: PatientRecord, results: list[Result], arrived: float) -> 
         about.born,
         about.visit_authority or None,
         about.zoned,
+        bool(about.prior_visit or about.moves_visit),
+        about.prior_patient_ids if about.moves_visit else (),
     )
     events = tuple([_dated(event, about.issued or arrived) for event in about.events])
-    times = [result.time for result in results] or [event.time for event in events[:1]]
+    times = [result.time for result in results] or [event.time for event in events if event.ward]
     time = max(times, default=about.issued or arrived)
     diagnoses = tuple([diagnosis for diagnosis in record.diagnoses if not diagnosis.past])
     return Message(

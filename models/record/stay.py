@@ -1,5 +1,6 @@
 """Who an encounter's patient is, where they are and how the stay ended, by its messages' times."""
 
+from models.record.registration import PatientId
 import re
 from collections.abc import Callable, Mapping
 from functools import reduce
@@ -113,7 +114,7 @@ class StayHistory:
         # Nearly every message only says again what the one before it said.
         repeats = said and facts == self._newest and time >= said.first
         if len(self) == 1 and not (facts.ward or facts.setting or facts.patient_class):
-            self._newest, self.state = facts, StayState(facts, is_open=not facts.merged_into)
+            self._newest, self.state = facts, StayState(facts, is_open=not facts.is_merge)
         elif events or not repeats:
             self._update()
         return True
@@ -137,12 +138,13 @@ class StayHistory:
         outcome = _outcome([event for _, event in events], self._events)
         was_admitted = any(event.kind == "admit" for event in in_force)
         cancelled = not was_admitted and any(e.kind == "cancel_admit" for e in self._events)
+        only_merges = all(one.is_merge for one in self._facts)
         self.state = StayState(
             facts,
             "emergency" if present.patient_class == "emergency" else None,
             _moves(self._places(began, events)),
             outcome,
-            outcome.died is None and not cancelled and not facts.merged_into,
+            outcome.died is None and not (cancelled or only_merges or facts.merged_into),
             max((event.time for event in in_force if event.kind == "end"), default=None),
         )
 
@@ -207,8 +209,15 @@ def _in_force(events: Mapping[StayEvent, float]) -> list[StayEvent]:
 def _newest_values(stated: list[Facts]) -> Facts:
     """The last value given for each field, and every record number with the newest first."""
     given = (pair for facts in stated for pair in asdict(facts).items() if pair[1] is not None)
-    ids = dict.fromkeys(id for facts in reversed(stated) for id in facts.patient_ids)
-    return replace(Facts(**dict(given)), patient_ids=tuple(ids))
+    ids: dict[PatientId, bool] = {}
+    for facts in stated:
+        ids |= dict.fromkeys(facts.former_ids, False)
+        # Only a move brings back a number that a move took away.
+        for id in reversed(facts.patient_ids):
+            ids[id] = ids.pop(id, True) or bool(facts.former_ids)
+    own = tuple(id for id in reversed(ids) if ids[id])
+    former = tuple(id for id in ids if not ids[id])
+    return replace(Facts(**dict(given)), patient_ids=own, former_ids=former)
 
 
 def _patient_class(

@@ -31,7 +31,9 @@ async def get_encounter(id: str, service: CurrentService) -> Response:
 
     def read() -> Response:
         with service.database.read() as connection:
-            return json_response(read_chart(connection, id, service.model_cache.current))
+            return json_response(
+                read_chart(connection, id, service.model_cache.current, time.time())
+            )
 
     return await asyncio.to_thread(read)
 

@@ -17,8 +17,9 @@ from sqlalchemy import (
     select,
 )
 
-from app.store.patients.tables import encounters, scores
+from app.store.patients.tables import encounters, patient_ids, scores
 from models.monitoring.performance import HOURS, LivePredictions
+from models.synth import DEMO_AUTHORITY
 from models.tasks import Task
 
 # Each task's label, and the time from which a message may leak it.
@@ -33,15 +34,16 @@ def labelled(task: Task, hours: float) -> Select[*tuple[Any, ...]]:
 
     Messages count until those hours are over or the outcome is known. An encounter whose first
     message comes after them, as when old stays are loaded, gets as many hours from that message.
+    The patients of `wardcast replay` are left out.
     """
     (label, posted), span, opened = _LABELS[task], hours * 3600, encounters.c.opened
     start = func.coalesce(encounters.c.admitted_at, encounters.c.oldest, opened, type_=Double)
     deadline = case((start.between(opened - span, opened), start), else_=opened) + span
     until = case((posted < deadline, posted), else_=deadline)
     columns = label.label("label"), (start + span).label("end"), until.label("until")
-    return select(encounters.c.id, *columns).where(
-        label.is_not(None), encounters.c.merged_into.is_(None)
-    )
+    made_up = select(patient_ids.c.encounter).where(patient_ids.c.authority == DEMO_AUTHORITY)
+    real = encounters.c.merged_into.is_(None), encounters.c.id.not_in(made_up)
+    return select(encounters.c.id, *columns).where(label.is_not(None), *real)
 
 
 def live_predictions(

@@ -1,13 +1,7 @@
 import json
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from sqlalchemy import update
-
-from app.store.patients.tables import encounters
-from app.store.tables import now
-from tests.stored import writing
 
 
 def patient(id, age=40, **results):
@@ -138,7 +132,7 @@ def test_a_census_hides_nobody_behind_a_time_or_a_diagnosis_that_it_cannot_read(
     assert any("diagnosis" in warning for warning in second["warnings"])
 
 
-def test_a_ward_holds_its_encounters_that_are_recent_and_have_no_outcome(any_installation):
+def test_a_ward_holds_its_encounters_that_are_current(any_installation):
     api = any_installation.serve("--no-worker").client
     later = patient("critical", sodium=140)
     messages = [CRITICAL, later, STABLE, *(STABLE | {"encounter_id": id} for id in ("gone", "old"))]
@@ -148,9 +142,7 @@ def test_a_ward_holds_its_encounters_that_are_recent_and_have_no_outcome(any_ins
     ]
     api.post("/predict/survival/batch", json={"records": records}).raise_for_status()
     api.post("/outcomes", json={"encounter_id": "gone", "died": False}).raise_for_status()
-    with writing(any_installation) as connection:
-        old = update(encounters).where(encounters.c.id == "old")
-        connection.execute(old.values(updated_at=now() - timedelta(hours=25)))
+    api.post("/encounters/old/end").raise_for_status()
 
     rows = board(api, ward="4B")["patients"]
 
