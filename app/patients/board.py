@@ -1,8 +1,8 @@
 """Builds a ward board from records, stored encounters or a census in any cohort format."""
 
-from itertools import accumulate, groupby
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from app.patients.chart import doubts, identities

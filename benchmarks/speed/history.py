@@ -62,7 +62,9 @@ def filled(server: Server, id: str, ward: str, step: int, days: int, ahead: bool
 
 
 def main() -> None:
-    first = Workload("/predict/acuity", [json.dumps(next(vital_signs("first", "A", 0, 1)))], "level")
+    first = Workload(
+        "/predict/acuity", [json.dumps(next(vital_signs("first", "A", 0, 1)))], "level"
+    )
     with TemporaryDirectory() as folder:
         with wardcast(Path(folder), first) as server:
             stays = {name: filled(server, name, "A", *stay) for name, stay in STAYS.items()}
@@ -76,7 +78,9 @@ def main() -> None:
                 post(server, "/predict/acuity/batch", {"records": list(map(next, beds))})
                 boards.append(post(server, "/wards/board", {"ward": "B"}))
         with wardcast(Path(folder), first) as server:
-            cold = {name: post(server, "/predict/acuity", next(stay)) for name, stay in stays.items()}
+            cold = {
+                name: post(server, "/predict/acuity", next(stay)) for name, stay in stays.items()
+            }
             cold_board = post(server, "/wards/board", {"ward": "B"})
 
     print("| stay | a message, ms | the first after a restart |\n|---|---|---|")

@@ -1,6 +1,5 @@
 """Who an encounter's patient is, where they are and how the stay ended, by its messages' times."""
 
-from models.record.registration import PatientId
 import re
 from collections.abc import Callable, Mapping
 from functools import reduce
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict, replace
 
 from models.record.message import Facts, Message
-from models.record.registration import EventKind, PatientClass, StayEvent, ward_key
+from models.record.registration import EventKind, PatientClass, PatientId, StayEvent, ward_key
 from models.record.result_times import CLOCK_TOLERANCE
 from models.tasks import Setting
 
