@@ -44,7 +44,7 @@ def open_shell(file: Path) -> Iterator[SqliteShell]:
     """The shell ends when its input does, so it does not outlive this process."""
     from apsw import sqlite_extra
 
-    program = sqlite_extra.path("sqlite3_shell")  # type: ignore[no-untyped-call]
+    program = sqlite_extra.path("sqlite3_shell")
     command = [program, "-batch", "-bail", "-list", "-init", os.devnull, str(file.absolute())]
     process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True)
     try:
