@@ -18,6 +18,7 @@ from app.store import postgresql
 from app.store.database import Database
 from models.errors import DiskFullError, UnavailableError
 from tests.installation import eventually, paused
+from tests.mllp import connect, framed, mllp_port, potassium, read_acks, send
 from tests.retraining import cohort, ended, retrain, upload
 
 RECORDED = LAB_PANEL | {"encounter_id": "8675309"}
@@ -59,10 +60,12 @@ def database(postgres):
 
 
 def test_a_frozen_postgresql_is_named_and_the_service_recovers_or_stops(postgres, on_postgresql):
-    server = on_postgresql.serve("--no-worker")
+    on_postgresql.env["WARDCAST_MLLP_PORT"] = "0"
+    server, message = on_postgresql.serve("--no-worker"), potassium("P1", "V1")
     record(server.client).raise_for_status()
 
-    with postgres.frozen():
+    with postgres.frozen(), connect(mllp_port(server)) as sender:
+        sender.sendall(framed(message))
         assert_refused_while_predictions_go_on(
             server.client,
             "not answering",
@@ -70,7 +73,10 @@ def test_a_frozen_postgresql_is_named_and_the_service_recovers_or_stops(postgres
             lambda client: client.get("/admin/jobs"),
             lambda client: client.get("/models", headers={"Authorization": "Bearer unknown"}),
         )
+        (ack,) = read_acks(sender, 1)
+        assert (ack["MSA.F1"], "not answering" in str(ack)) == ("AR", True)
     assert_recovers(server.client)
+    assert send(mllp_port(server), message) == ["AA"]
 
     with postgres.frozen():
         server.process.stop()
