@@ -43,7 +43,7 @@ class Whereabouts(NamedTuple):
     bed: str | None = None
 
 
-class _Entry(NamedTuple):
+class _PlaceEntry(NamedTuple):
     start: float
     end: float
     is_open: bool
@@ -60,7 +60,7 @@ class Places:
         listed = [e for e in encounter.location if e.status not in _NOT_THERE][-_MAX_LOCATIONS:]
         seconds = read_times((t for e in listed for t in (e.period.start, e.period.end) if t), zone)
         entries = (
-            _Entry(
+            _PlaceEntry(
                 seconds.get(entry.period.start, -inf),
                 seconds.get(entry.period.end, -inf),
                 entry.status in (None, "active") and not entry.period.end,
@@ -113,7 +113,7 @@ def _kind_by_name(name: str) -> _Kind | None:
     return next((kind for kind, pattern in _NAMES.items() if pattern.match(name)), None)
 
 
-def _whereabouts(entries: list[_Entry]) -> Whereabouts:
+def _whereabouts(entries: list[_PlaceEntry]) -> Whereabouts:
     """Entries that began together describe one place, and later ones a move from it."""
     known: dict[_Kind, str] = {}
     for _, group in groupby(entries, lambda entry: entry.start):

@@ -6,7 +6,7 @@ import time
 from typing import Literal, NamedTuple
 
 from app.formats.hl7v2.character_sets import CODECS
-from app.formats.hl7v2.envelope import Header
+from app.formats.hl7v2.envelope import MessageHeader
 from models.errors import ErrorDetail
 
 # Accepted; an error in the message; rejected for a cause that is not the message's.
@@ -40,7 +40,7 @@ class Ack(NamedTuple):
     content: bytes
 
 
-def acknowledge(header: Header, code: AckCode, error: ErrorDetail | None = None) -> Ack:
+def acknowledge(header: MessageHeader, code: AckCode, error: ErrorDetail | None = None) -> Ack:
     """The ACK of the message with this header, in its delimiters, version and character set."""
     separator, component = header.delimiters[0], header.delimiters[1]
     version = header.first(12) if _VERSION.fullmatch(header.first(12)) else _DEFAULT_VERSION
@@ -63,7 +63,7 @@ def acknowledge(header: Header, code: AckCode, error: ErrorDetail | None = None)
     return Ack(code, "".join(f"{line}\r" for line in lines).encode("latin-1"))
 
 
-def _err(header: Header, version: str, error: ErrorDetail) -> list[str]:
+def _err(header: MessageHeader, version: str, error: ErrorDetail) -> list[str]:
     component, subcomponent = header.delimiters[1], header.delimiters[4:5]
     found = _LOCATION.match(error["location"])
     place = [found[1], found[2] or "1", found[3] or ""] if found else ["", "", ""]
@@ -78,7 +78,7 @@ def _err(header: Header, version: str, error: ErrorDetail) -> list[str]:
     return ["ERR", component.join((*place, coded))]
 
 
-def _escape(text: str, header: Header) -> str:
+def _escape(text: str, header: MessageHeader) -> str:
     """Text for a field: escaped, and as the header's fields are, a character for each byte."""
     if text.isalnum() and text.isascii():
         return text
@@ -95,6 +95,6 @@ def _escape(text: str, header: Header) -> str:
     return "".join(escaped).encode(_codec(header) or "ascii", "replace").decode("latin-1")
 
 
-def _codec(header: Header) -> str | None:
+def _codec(header: MessageHeader) -> str | None:
     declared = header.raw(18).upper().rpartition(header.delimiters[2])[2]
     return "ascii" if declared == "ASCII" else CODECS.get(declared)

@@ -22,7 +22,7 @@ _PATIENT_FIELDS: dict[str, tuple[int, ...]] = {"PID": (3, 2), "MRG": (1,)}
 _MAX_NUMBERS, _MAX_NUMBER_LENGTH = 20, 200
 
 
-class Header(NamedTuple):
+class MessageHeader(NamedTuple):
     """A message's MSH. Each character of a field is one byte, so that an ACK returns it as sent."""
 
     # MSH-1 and MSH-2.
@@ -56,17 +56,17 @@ class Numbers(NamedTuple):
     patients: list[str]
 
 
-def read_header(body: bytes) -> Header:
+def read_header(body: bytes) -> MessageHeader:
     """The first header. Bytes that have none get an empty one."""
     # Without its zeros, a header in UTF-16 is one in ASCII.
     found = _HEADER.search(body[:4000].replace(b"\0", b"").decode("latin-1"))
     if not found:
-        return Header()
+        return MessageHeader()
     _, declared, *fields = found[0].split(found[1], 20)
     delimiters = found[1] + declared
     if _DELIMITERS.fullmatch(delimiters) and len(set(delimiters)) == len(delimiters):
-        return Header(delimiters, tuple(fields))
-    return Header(fields=tuple(field.replace("|", " ") for field in fields))
+        return MessageHeader(delimiters, tuple(fields))
+    return MessageHeader(fields=tuple(field.replace("|", " ") for field in fields))
 
 
 def split_messages(body: bytes, limit: int) -> list[bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from app.formats.hl7v2.reader import RESULT_TYPES, Message, read_results, second_message
+from app.formats.hl7v2.reader import RESULT_TYPES, Hl7Message, read_results, second_message
 from app.formats.hl7v2.registration import authority_in, is_training, patient_ids
 from app.formats.hl7v2.segments import Segment, segments
 from models.cohort import Preprocessor
@@ -46,7 +46,7 @@ def read_feed(body: bytes, preprocessor: Preprocessor) -> list[PatientRecord]:
     if is_training(header) or kind not in ("ADT", *RESULT_TYPES):
         return []
     if kind != "ADT":
-        return [read_results(Message(chain([header], lines)), preprocessor)]
+        return [read_results(Hl7Message(chain([header], lines)), preprocessor)]
     trigger = header.components(9, 2)[1].strip().upper() or header.first(9).upper()[4:7]
     read = [header]
     if not trigger:
@@ -60,13 +60,13 @@ def read_feed(body: bytes, preprocessor: Preprocessor) -> list[PatientRecord]:
         return []
     read += lines
     if trigger in _EVENTS:
-        messages = _groups(read) if trigger == _SWAP else [Message(read)]
+        messages = _groups(read) if trigger == _SWAP else [Hl7Message(read)]
         return [_event_record(message, _EVENTS[trigger], preprocessor) for message in messages]
     merges = (_merge_record(message, trigger, preprocessor) for message in _groups(read))
     return [record for record in merges if record]
 
 
-def _groups(lines: list[Segment]) -> Iterator[Message]:
+def _groups(lines: list[Segment]) -> Iterator[Hl7Message]:
     """A message for each patient, and for each further MRG of one patient."""
     groups: list[list[Segment]] = [[]]
     patient, merged = [], False
@@ -83,10 +83,12 @@ def _groups(lines: list[Segment]) -> Iterator[Message]:
         detail = f"a message may name {_MAX_GROUPS:,} patients or merges; send the rest in another"
         raise InvalidInputError.at("PID", "too_many", detail)
     shared = list({line.name: line for line in groups[0] if line.name in ("MSH", "EVN")}.values())
-    return (Message([*shared, *group]) for group in groups[1:] or [[]])
+    return (Hl7Message([*shared, *group]) for group in groups[1:] or [[]])
 
 
-def _event_record(message: Message, kind: EventKind, preprocessor: Preprocessor) -> PatientRecord:
+def _event_record(
+    message: Hl7Message, kind: EventKind, preprocessor: Preprocessor
+) -> PatientRecord:
     assembler = message.assemble(preprocessor)
     own, *others = message.events(assembler.clock).of_adt(kind)
     record = message.record(assembler, own.time)
@@ -99,7 +101,7 @@ def _event_record(message: Message, kind: EventKind, preprocessor: Preprocessor)
 
 
 def _merge_record(
-    message: Message, trigger: str, preprocessor: Preprocessor
+    message: Hl7Message, trigger: str, preprocessor: Preprocessor
 ) -> PatientRecord | None:
     """The record of one MRG segment, or None if it changes no patient and no visit."""
     merge = message.first("MRG")

@@ -24,7 +24,7 @@ _SEXES = {"F": "female", "M": "male", "FEMALE": "female", "MALE": "male"}
 _IDENTITY_FIELDS = (2, 3, 5, 7)
 
 
-class Message:
+class Hl7Message:
     """The segments of a message about one patient and at most one visit."""
 
     def __init__(self, lines: Iterable[Segment]) -> None:
@@ -87,13 +87,13 @@ def read_message(body: bytes, preprocessor: Preprocessor, stored: bool = True) -
         detail = f"the message is of the type {header.raw(9)[:20]!r}; send results, as ORU or OUL"
         detail += ", and send ADT to POST /messages" if kind == "ADT" else ""
         raise InvalidInputError.at("MSH[1]-9", "bad_message", detail)
-    message = Message(chain([header] if header else (), lines))
+    message = Hl7Message(chain([header] if header else (), lines))
     if stored:
         return read_results(message, preprocessor)
     return message.build(message.assemble(preprocessor))
 
 
-def read_results(message: Message, preprocessor: Preprocessor) -> PatientRecord:
+def read_results(message: Hl7Message, preprocessor: Preprocessor) -> PatientRecord:
     assembler = message.assemble(preprocessor)
     record, patient, visit = message.record(assembler), message.patient, message.visit
     if patient.raw(29) or patient.raw(30) or (visit and (visit.raw(36) or visit.raw(45))):
