@@ -15,7 +15,10 @@ _PUNCTUATION = r"[!-/:-@\[-^`{-~]"
 _HEADER = re.compile(rf"MSH({_PUNCTUATION})[^\r\n\x0b\x1c]*")
 _DELIMITERS = re.compile(f"{_PUNCTUATION}{{3,6}}")
 # A line begins another message only with a whole set of delimiters: MSH-2 is also a gene's name.
-_MESSAGE_START = re.compile(rf"MSH({_PUNCTUATION}){_PUNCTUATION}{{2,5}}?\1".encode())
+# BF is the last byte of UTF-8's byte order mark.
+_MESSAGE_START = re.compile(
+    rf"MSH(?<![^\r\n\x0b\xbf]MSH)({_PUNCTUATION}){_PUNCTUATION}{{2,5}}?\1".encode()
+)
 _NUMBERED_SEGMENT = re.compile(r"(?<![^\r\n])[ \t]*((?:PID|PV1|MRG)[^\r\n\x0b\x1c]*)")
 _VISIT_FIELDS: dict[str, tuple[int, ...]] = {"PV1": (19,), "PID": (18,), "MRG": (5,)}
 _PATIENT_FIELDS: dict[str, tuple[int, ...]] = {"PID": (3, 2), "MRG": (1,)}
@@ -71,12 +74,7 @@ def read_header(body: bytes) -> MessageHeader:
 
 def split_messages(body: bytes, limit: int) -> list[bytes]:
     """The messages of a batch. After `limit` of them, one more holds all the rest."""
-    lines = (
-        start
-        for found in _MESSAGE_START.finditer(body)
-        if not (start := found.start()) or body[start - 1] in b"\r\n\x0b\xbf"
-    )
-    cuts = list(islice(lines, 1, limit + 1))
+    cuts = [found.start() for found in islice(_MESSAGE_START.finditer(body), 1, limit + 1)]
     return [body[start:end] for start, end in zip([0, *cuts], [*cuts, len(body)], strict=True)]
 
 

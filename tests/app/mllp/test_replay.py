@@ -12,8 +12,8 @@ from tests.mllp import mllp_port
 def test_two_runs_fill_the_wards_with_made_up_patients_of_their_own(tmp_path):
     def board():
         wards = [ward["ward"] for ward in api.get("/wards").json()]
-        boards = (api.post("/wards/board", json={"ward": ward}).json() for ward in wards)
-        return [row | {"ward": one["ward"]} for one in boards for row in one["patients"]]
+        boards = {ward: api.post("/wards/board", json={"ward": ward}).json() for ward in wards}
+        return [row | {"ward": ward} for ward in wards for row in boards[ward]["patients"]]
 
     with Installation(tmp_path, WARDCAST_MLLP_PORT="0") as installation:
         server = installation.serve("--no-worker")
