@@ -36,7 +36,7 @@ class DemoWriter:
         trigger, number = _TRIGGERS.get(event.kind), f"{self.run}-{patient.number:04}"
         pid = {
             3: f"DEMO-P-{number}^^^{DEMO_AUTHORITY}^MR",
-            5: f"DEMO^PATIENT {patient.number}",
+            5: f"PATIENT {patient.number}^DEMO",
             7: f"{born:%Y%m%d}",
             8: patient.course.sex,
         }
