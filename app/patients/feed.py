@@ -173,6 +173,7 @@ class Feed:
         ):
             log.warning("The list of unread messages is full, and its oldest were dropped")
         self.unread_ids.add(unread.id_of(body))
+        self._revision = None
         if error["reason"] in unread.CURABLE:
             self._curable_numbers.update(visits, patients)
         return error

@@ -18,7 +18,6 @@ UNWELL, CRITICAL, FATAL = 1.4, 2.4, 4.0
 Values = dict[str, float | str]
 
 _ACUTE = [condition for condition in CONDITIONS if condition.acute]
-_CHRONIC = [condition for condition in CONDITIONS if not condition.acute]
 _ORGAN_PANELS = {
     INFECTION: panels.SEPSIS,
     HEART: panels.CARDIAC,
@@ -44,11 +43,9 @@ class Course:
 
         odds = np.array([c.share * exp(c.slope * self._initial) for c in _ACUTE])
         presenting = _ACUTE[random.choice(len(_ACUTE), p=odds / odds.sum())]
-        chronic = (c for c in _CHRONIC if random.random() < c.share * self.age / 55)
-        self.diagnoses = [condition.icd10 for condition in (presenting, *chronic)]
-        self.organ = presenting.organ
+        self.diagnosis, self.organ = presenting.icd10, presenting.organ
         self._shares = random.uniform(0.2, 0.7, len(Organ))
-        self._shares[BRAIN] *= 0.5
+        self._shares[BRAIN] *= 0.3
         self._shares[self.organ] = 1
         # How far this patient's usual values lie from the typical ones.
         self._habit = random.normal(0, 0.6, len(Organ))

@@ -59,8 +59,7 @@ class DemoWriter:
         if event.values:
             lines += _segment("OBR", {4: _ORDERS[event.kind], 7: time}), *_results(event.values)
         elif event.kind == "arrival":
-            codes = enumerate(patient.course.diagnoses, 1)
-            lines += (f"DG1|{rank}||{code}^^I10||{time}|A" for rank, code in codes)
+            lines.append(f"DG1|1||{patient.course.diagnosis}^^I10||{time}|A")
         return "".join(f"{line}\r" for line in lines).encode()
 
 

@@ -2,9 +2,13 @@
 
 import re
 import socket
+from contextlib import closing
 
 import pytest
 
+from app.settings import Settings
+from app.store.database import Database
+from app.store.patients.unread import keep
 from tests.installation import eventually
 from tests.mllp import (
     admission,
@@ -52,6 +56,10 @@ def visit():
 def values(api, visit):
     observations = api.get(f"/encounters/{visit}").raise_for_status().json()["observations"]
     return sorted(result["value"] for result in observations if result["value"] is not None)
+
+
+def metric(api, name):
+    return float(re.search(rf"\n{name} (\S+)", api.get("/metrics").text)[1])
 
 
 def unread(api):
@@ -131,19 +139,23 @@ def test_a_result_that_comes_before_its_merge_is_recorded_after_it(api, port, pa
 
 
 @pytest.mark.parametrize("by", ["operator", "sender"])
-def test_a_cured_message_leaves_the_list_when_it_is_tried_again(api, port, patient, visit, by):
-    early = potassium(patient, None)
-    assert send(port, early) == ["AE"]
-    cure = potassium(patient, visit, 4.1, 60)
-    headers = {"Content-Type": "x-application/hl7-v2+er7"}
-    api.post("/predict/acuity?record=true", content=cure, headers=headers).raise_for_status()
+def test_a_cured_message_leaves_the_list_when_it_is_tried_again(feed_server, api, port, visit, by):
+    # Another process kept it, after a failure that is over.
+    body, installation = potassium(f"P{visit}", visit).encode(), feed_server.installation
+    texts = dict.fromkeys(("sender", "type", "control_id", "location", "reason", "detail"), "")
+    url = installation.env.get("WARDCAST_DATABASE_URL")
+    settings = Settings(home=installation.home, database_url=url)
+    eventually(lambda: metric(api, "wardcast_unread_messages") == 0, 5)
+    with closing(Database(settings)) as database, database.write() as connection:
+        keep(connection, body, len(body), texts, {})
+    eventually(lambda: metric(api, "wardcast_unread_messages") == 1, 5)
 
     if by == "operator":
         assert api.post("/admin/messages/replay").json() == {"recorded": 1, "unread": 0}
     else:
-        assert send(port, early) == ["AA"]
+        assert send(port, body) == ["AA"]
 
-    assert (values(api, visit), unread(api)["count"]) == ([4.1, 6.9], 0)
+    assert (values(api, visit), unread(api)["count"]) == ([6.9], 0)
 
 
 def test_each_message_of_a_batch_is_recorded_or_kept_by_itself(api, patient, visit):
@@ -181,13 +193,18 @@ def test_erasing_an_encounter_erases_its_patients_unread_messages(api, port, pat
     assert api.get(f"/admin/messages/{kept['id']}").json()["text"] == broken[2]
 
 
-def test_acks_are_counted_by_code_and_unread_messages_in_all(api, port):
-    def metric(name):
-        return float(re.search(rf"\n{name} (\S+)", api.get("/metrics").text)[1])
+def test_a_visit_that_has_only_unread_messages_can_be_erased(api, port, patient, visit):
+    assert send(port, potassium(patient, visit, more=["a broken line"])) == ["AE"]
 
-    before = metric('wardcast_acks_total{code="AE"}')
+    statuses = [api.delete(f"/admin/encounters/{id}").status_code for id in ("1", visit, visit)]
+
+    assert (statuses, unread(api)["count"]) == ([404, 204, 404], 0)
+
+
+def test_acks_are_counted_by_code_and_unread_messages_in_all(api, port):
+    before = metric(api, 'wardcast_acks_total{code="AE"}')
 
     send(port, "one", "one", "two")
 
-    assert metric('wardcast_acks_total{code="AE"}') == before + 3
-    eventually(lambda: metric("wardcast_unread_messages") == 2, 5)
+    assert metric(api, 'wardcast_acks_total{code="AE"}') == before + 3
+    eventually(lambda: metric(api, "wardcast_unread_messages") == 2, 5)
