@@ -50,6 +50,12 @@ class Database:
                 self._lock(connection, lock)
             yield connection
 
+    @contextmanager
+    def write_at_once(self) -> Iterator[Connection]:
+        """A connection that commits each statement as it runs, and so holds no lock between."""
+        with self.read() as connection, self._writing.noted():
+            yield connection.execution_options(isolation_level="AUTOCOMMIT")
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -37,8 +37,7 @@ def append(database: Database, changes: Sequence[Change], rows: Rows) -> set[str
     if database.is_sqlite:
         with database.write() as connection:
             return _append_to_sqlite(connection, changes, rows)
-    with database.read() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT")
+    with database.write_at_once() as connection:
         return _append_to_postgresql(connection, changes, rows)
 
 
