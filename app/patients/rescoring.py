@@ -16,8 +16,8 @@ from models.errors import InvalidInputError
 from models.inference import Model, Reply
 from models.inference.predict import Summary, predict, summarize
 from models.record import PatientRecord
+from models.record.registration import DEMO_AUTHORITY
 from models.record.stay import StayState
-from models.synth import DEMO_AUTHORITY
 from models.tasks import LEVELS
 
 

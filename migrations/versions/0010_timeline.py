@@ -167,6 +167,7 @@ def _new_results(draws: list[Any], damaged: list[bytes]) -> Iterator[tuple[float
     """What each version of a draw added to the one before it."""
     previous: dict[float, list[Any]] = {}
     seen: set[str] = set()
+    reverted: set[float] = set()
     for draw in draws:
         try:
             readings = [_result(draw.time, *reading) for reading in json.loads(draw.readings)]
@@ -174,11 +175,13 @@ def _new_results(draws: list[Any], damaged: list[bytes]) -> Iterator[tuple[float
             damaged.append(draw.readings)
             continue
         new = [list(result) for result in readings if result not in previous.get(draw.time, ())]
-        for result in new:
-            # A value that came back was not taken for a resend then, and must not be now.
-            if result[3] != _RETRACTED and repr(result) in seen:
-                result[3:5] = _CORRECTED, draw.known
-            seen.add(repr(result))
+        values = {repr([key[1], *rest[:3]]) for key, *rest in new if rest[2] != _RETRACTED}
+        # A value that came back was not taken for a resend then. As a correction, it still wins.
+        reverted |= {draw.time} if values & seen else set()
+        seen |= values
+        for result in new if draw.time in reverted else ():
+            if result[3] != _RETRACTED:
+                result[3:5] = _CORRECTED, draw.known + 0.001
         previous[draw.time] = readings
         if new:
             yield draw.known, new

@@ -24,6 +24,8 @@ EventKind = Literal[
 
 # The authority of a FHIR Patient's `id`, which is no record number.
 FHIR_ID = "Patient.id"
+# The authority of the made-up patients of `wardcast replay`.
+DEMO_AUTHORITY = "WARDCAST-DEMO"
 
 
 class PatientId(NamedTuple):

@@ -21,7 +21,7 @@ _ICU_NAME = re.compile(r"icu(?![a-z])|\bitu\b|(intensive|critical) care", re.I)
 _DEATH_TOLERANCE = 6 * 3600
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     """Where a patient was at some time."""
 
     time: float
@@ -31,7 +31,7 @@ class Place(NamedTuple):
     setting: Setting | None = None
 
 
-_NOWHERE = Place(-inf, None)
+_NOWHERE = Placement(-inf, None)
 
 
 class StayOutcome(NamedTuple):
@@ -59,7 +59,7 @@ class StayState(NamedTuple):
     facts: Facts
     default_setting: Setting | None = None
     # Each change of ward or setting, in order.
-    moves: tuple[Place, ...] = ()
+    moves: tuple[Placement, ...] = ()
     outcome: StayOutcome = _NO_OUTCOME
     # Whether it is neither over nor cancelled.
     is_open: bool = True
@@ -69,7 +69,7 @@ class StayState(NamedTuple):
     def icu_time(self, setting_of: Callable[[str | None], Setting | None]) -> float | None:
         """When the patient first moved into an ICU. `setting_of` gives a ward's own setting."""
 
-        def is_icu(place: Place) -> bool:
+        def is_icu(place: Placement) -> bool:
             setting = place.setting or setting_of(place.ward)
             return setting == "icu" if setting else bool(_ICU_NAME.search(place.ward or ""))
 
@@ -149,7 +149,7 @@ class StayHistory:
 
     def _places(
         self, stated: list[tuple[float, Facts]], events: list[tuple[float, StayEvent]]
-    ) -> list[Place]:
+    ) -> list[Placement]:
         """Every place that the patient is said to have been in, in order.
 
         A result names the ward where it was ordered, which may be one that the patient has left. So
@@ -159,11 +159,11 @@ class StayHistory:
         places = []
         for time, facts in stated:
             if facts.ward and ward_key(facts.ward) in tracked:
-                places.append(Place(time, None, setting=facts.setting))
+                places.append(Placement(time, None, setting=facts.setting))
             else:
                 patient_class = facts.patient_class if facts.ward or not tracked else None
-                places.append(Place(time, facts.ward, facts.bed, patient_class, facts.setting))
-        places += [Place(time, e.ward, e.bed, e.patient_class) for time, e in events]
+                places.append(Placement(time, facts.ward, facts.bed, patient_class, facts.setting))
+        places += [Placement(time, e.ward, e.bed, e.patient_class) for time, e in events]
         return sorted(places, key=lambda place: place.time)
 
 
@@ -229,17 +229,17 @@ def _patient_class(
     return classes[-1] if classes else None
 
 
-def _after(now: Place, place: Place) -> Place:
+def _after(now: Placement, place: Placement) -> Placement:
     """A bed, a setting and an emergency visit hold until the patient changes ward."""
     if place.ward and ward_key(place.ward) != ward_key(now.ward):
         # Naming the first ward is no move, so a setting that was given without one still holds.
         return place if now.ward else place._replace(setting=place.setting or now.setting)
     patient_class = place.patient_class or now.patient_class
     setting = place.setting or now.setting
-    return Place(place.time, now.ward, place.bed or now.bed, patient_class, setting)
+    return Placement(place.time, now.ward, place.bed or now.bed, patient_class, setting)
 
 
-def _moves(places: list[Place]) -> tuple[Place, ...]:
+def _moves(places: list[Placement]) -> tuple[Placement, ...]:
     steps = pairwise(accumulate(places, _after, initial=_NOWHERE))
     return tuple(new for old, new in steps if (new.ward, new.setting) != (old.ward, old.setting))
 

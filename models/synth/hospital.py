@@ -11,9 +11,6 @@ import numpy as np
 from models.synth.course import CRITICAL, FATAL, UNWELL, Course, Values
 from models.synth.panels import HEART, LUNG
 
-# The assigning authority of every made-up record and visit number. No model may learn from them.
-DEMO_AUTHORITY = "WARDCAST-DEMO"
-
 EMERGENCY, ICU, MEDICINE = "DEMO-ED", "DEMO-ICU", "DEMO-MEDICINE"
 _SPECIALTIES = {HEART: "DEMO-CARDIOLOGY", LUNG: "DEMO-RESPIRATORY"}
 BEDS = {EMERGENCY: 10, ICU: 8, MEDICINE: 20, _SPECIALTIES[HEART]: 12, _SPECIALTIES[LUNG]: 12}

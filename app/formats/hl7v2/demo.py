@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from models.catalogue import standard_catalogue
+from models.record.registration import DEMO_AUTHORITY
 from models.synth.course import Values
-from models.synth.hospital import DEMO_AUTHORITY, EMERGENCY, HospitalEvent
+from models.synth.hospital import EMERGENCY, HospitalEvent
 
 _TRIGGERS = {
     "arrival": "A04",

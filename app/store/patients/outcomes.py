@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from app.store.patients.tables import encounters, patient_ids, scores
 from models.monitoring.performance import HOURS, LivePredictions
-from models.synth import DEMO_AUTHORITY
+from models.record.registration import DEMO_AUTHORITY
 from models.tasks import Task
 
 # Each task's label, and the time from which a message may leak it.
