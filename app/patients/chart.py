@@ -1,5 +1,6 @@
 """A stored encounter as a person reviews it: its patient, results, answers and outcome."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from math import inf
@@ -112,22 +113,21 @@ def answers(scores: Sequence[Any]) -> list[tuple[Json, bool]]:
 
     Any later one is from a model that was asked by its version, or was activated since.
     """
-    found: list[tuple[Json, bool]] = []
-    last = None
+    found: dict[tuple[int, int], Json] = {}
+    copies: Counter[tuple[int, str]] = Counter()
     for row in scores:
-        repeats = row.number is not None and row.number == last
-        if not repeats or found[-1][0][f"{row.task}_version"]:
-            found.append(
-                (dict.fromkeys(ANSWER_FIELDS) | {"answered_at": iso(row.known)}, not repeats)
-            )
-        answer, last = found[-1][0], row.number
+        # An earlier release's scores have no message, and come first.
+        number = row.id - 2**62 if row.number is None else row.number
+        blank = dict.fromkeys(ANSWER_FIELDS) | {"answered_at": iso(row.known)}
+        answer = found.setdefault((number, copies[number, row.task]), blank)
+        copies[number, row.task] += 1
         answer["as_of"] = max(filter(None, (answer["as_of"], _iso(row.as_of))), default=None)
         answer[f"{row.task}_version"] = row.version
         if row.task == "acuity":
             answer["level"], answer["score"] = LEVELS[row.level], row.score
         else:
             answer["mortality_risk"], answer["high_risk"] = row.score, bool(row.level)
-    return found
+    return [(found[key], not key[1]) for key in sorted(found)]
 
 
 def review_rows(connection: Connection, site: Site) -> Iterator[Json]:

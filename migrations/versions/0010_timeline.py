@@ -15,6 +15,8 @@ down_revision = "0009"
 
 _Json = dict[str, Any]
 _RETRACTED, _CORRECTED = 0, 3
+# Seconds that only put one thing after another.
+_STEP = 0.001
 # An encounter that left the boards this long ago is ended. A later one returns, as overdue.
 _IDLE_SECONDS = 7 * 86_400
 _DROPPED = (
@@ -151,7 +153,7 @@ def _message_rows(old: Any, draws: list[Any], earlier_facts: Sequence[Any]) -> l
         moment = latest or arrived
         if "facts" in message:
             # Facts go by their own times, so each change must be dated after the last.
-            moment = facts_time = max(moment, facts_time + 0.001)
+            moment = facts_time = max(moment, facts_time + _STEP)
         document = json.dumps({"arrived": arrived, "time": moment} | message).encode()
         rows.append((arrived, newest, message.keys() != {"results"}, document))
     # What cannot be read is kept as it is, and the encounter's answers will say that it is damaged.
@@ -164,25 +166,25 @@ def _message_rows(old: Any, draws: list[Any], earlier_facts: Sequence[Any]) -> l
 
 
 def _new_results(draws: list[Any], damaged: list[bytes]) -> Iterator[tuple[float, list[Any]]]:
-    """What each version of a draw added to the one before it."""
+    """For each version of a draw, what it added, and a retraction of each value that it lost."""
     previous: dict[float, list[Any]] = {}
-    seen: set[str] = set()
-    reverted: set[float] = set()
+    lost: defaultdict[float, list[Any]] = defaultdict(list)
     for draw in draws:
         try:
-            readings = [_result(draw.time, *reading) for reading in json.loads(draw.readings)]
+            results = [_result(draw.time, *reading) for reading in json.loads(draw.readings)]
         except (ValueError, TypeError):
             damaged.append(draw.readings)
             continue
-        new = [list(result) for result in readings if result not in previous.get(draw.time, ())]
-        values = {repr([key[1], *rest[:3]]) for key, *rest in new if rest[2] != _RETRACTED}
-        # A value that came back was not taken for a resend then. As a correction, it still wins.
-        reverted |= {draw.time} if values & seen else set()
-        seen |= values
-        for result in new if draw.time in reverted else ():
-            if result[3] != _RETRACTED:
-                result[3:5] = _CORRECTED, draw.known + 0.001
-        previous[draw.time] = readings
+        before, previous[draw.time], issued = previous.get(draw.time, []), results, draw.known
+        values = [result[2] for result in results if result[3] != _RETRACTED]
+        gone = [old for old in before if old[3] != _RETRACTED and old[2] not in values]
+        new = [[key, time, value, _RETRACTED, issued + _STEP] for key, time, value, *_ in gone]
+        for result in (result for result in results if result not in before):
+            # Only a correction brings back a value that was lost.
+            restored = result[3] != _RETRACTED and result[2] in lost[draw.time]
+            revision = [_CORRECTED, issued + _STEP] if restored else result[3:5]
+            new.append([*result[:3], *revision, *result[5:]])
+        lost[draw.time] += [old[2] for old in gone]
         if new:
             yield draw.known, new
 

@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import httpx
 import pytest
@@ -129,3 +130,27 @@ def test_no_acknowledged_record_is_lost_to_a_kill(any_installation):
 
     assert all(response.is_success for response in responses)
     assert all("potassium" in used(send(server, f"e{n}", *BLOOD_COUNT).json()) for n in range(24))
+
+
+def test_a_long_stay_gives_the_stateless_answer_in_a_process_that_has_not_seen_it(ward):
+    stay = [
+        [result("HR", 60 + hour % 53, hour=hour), result("K", 3 + hour % 29 / 10, hour=hour)]
+        for hour in range(500)
+    ]
+    first = {"ward": "4B", "spo2_scale": 2, "diagnoses": [{"code": "J44.9", "system": "icd10"}]}
+    records = [record(*results, encounter_id="weeks") for results in stay]
+    records[0] |= first
+    ward.client.post("/predict/survival/batch", json={"records": records}).raise_for_status()
+    late = result("K", 5.55, hour=3)
+
+    fresh = ward.installation.serve("--no-worker")
+    replies = [
+        send(server, "weeks", *results).json()
+        for server in (fresh, ward)
+        for results in (stay[-1], [late], stay[3])
+    ]
+
+    whole = ward.client.post("/predict/acuity", json=record(*chain(*stay)) | first).json()
+    assert [reply | {"ignored": []} for reply in replies] == [whole | {"ignored": []}] * 6
+    observations = ward.client.get("/encounters/weeks").json()["observations"]
+    assert (len(observations), observations[7]["value"]) == (1000, 5.55)

@@ -4,18 +4,16 @@ import csv
 import io
 import random
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import update
 
-from app.settings import Settings
-from app.store.database import Database
 from app.store.patients.tables import messages
 from tests.feeds import obr, obx, segment
 from tests.mllp import ago, new_number, parse_ack
 from tests.records import record, result, used
+from tests.stored import writing
 
 
 @pytest.fixture(scope="module")
@@ -333,11 +331,7 @@ def test_an_outcome_takes_times_and_the_export_has_every_answer_with_it(stay, se
 def test_a_damaged_row_fails_no_request_and_its_own_patient_is_flagged(any_installation):
     stay = Stay(any_installation.serve("--no-worker").client)
     stay.post(result("K", 7.5, hour=0))
-    url = any_installation.env.get("WARDCAST_DATABASE_URL")
-    with (
-        closing(Database(Settings(home=any_installation.home, database_url=url))) as database,
-        database.write() as connection,
-    ):
+    with writing(any_installation) as connection:
         connection.execute(update(messages).values(document=b'{"arrived": \xff'))
     stay.api = any_installation.serve("--no-worker").client
     stays = [stay, *(Stay(stay.api, ward=stay.ward) for _ in range(15))]
