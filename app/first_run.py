@@ -29,7 +29,7 @@ def bootstrap_admin_key(settings: Settings, database: Database) -> str | None:
         if database.is_sqlite and not has_admin:
             path.touch(0o600)
             path.write_text(keys.add(connection, "admin", ["admin"]))
-            audit.add(connection, "wardcast", "administer", "made the first admin key")
+            audit.add(connection, audit.SERVICE, "administer", "made the first admin key")
         valid = path.exists() and keys.digest(path.read_bytes().strip()) in keys.callers(connection)
     return f"$(cat {shlex.quote(str(path))})" if valid else None
 

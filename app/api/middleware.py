@@ -75,6 +75,8 @@ class RequestMiddleware:
         fallback = scope["path"] if scope["path"] in self._direct else "other"
         route = scope["route"].path if "route" in scope else fallback
         metrics.observe(route, status, perf_counter() - started)
+        if status >= 400:
+            await self._access.report(scope, status)
 
     async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])

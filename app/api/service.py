@@ -2,7 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated
 
@@ -12,16 +12,19 @@ from sqlalchemy import Connection
 from app.auth.key_cache import KeyCache
 from app.auth.oidc import IdentityProvider
 from app.auth.oidc_settings import OidcSettings
+from app.auth.refusals import RefusalLog
 from app.formats.hl7v2.feed import read_feed
 from app.logs import log, log_failure
 from app.monitoring.traffic import TrafficCounter
-from app.patients.feed import Feed
+from app.patients.feed import SENDER, Feed
 from app.patients.recorder import Recorder
 from app.serving.batcher import MicroBatcher
 from app.serving.large_requests import LARGE_BODY, LargeRequestPool, is_large
 from app.serving.model_cache import ModelCache
 from app.serving.predictor import PredictionContext
 from app.settings import Settings, read_environment
+from app.store import audit
+from app.store.audit import AuditAction
 from app.store.credentials.callers import Caller
 from app.store.database import Database
 from app.store.site import SITE_LOCK
@@ -40,6 +43,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings, _LOCK_SECONDS)
         self.key_cache = KeyCache(self.database, settings)
+        self.refusals = RefusalLog(self.database)
         oidc = read_environment(OidcSettings)
         self.identity_provider = IdentityProvider(oidc) if oidc.issuer else None
         self.model_cache = ModelCache(self.database, settings.setting, settings.timezone)
@@ -47,7 +51,7 @@ class Service:
         self.large_requests = LargeRequestPool()
         self.traffic = TrafficCounter(self.database)
         self.recorder = Recorder(self.database, self.model_cache, self.traffic.add)
-        self.feed = Feed(self.database, self._read_feed, self.recorder.record)
+        self.feed = Feed(self.database, self._read_feed, self._record_feed)
 
     async def answer(
         self, context: PredictionContext, body: bytes, batch: bool, caller: Caller
@@ -63,7 +67,8 @@ class Service:
         if records := parsed.stateless:
             parsed.add_answers(records, await self.batcher.score(context, list(records.values())))
         if records := parsed.to_store:
-            parsed.add_answers(records, await self.recorder.answer(context, list(records.values())))
+            answers = await self.recorder.answer(context, list(records.values()), caller)
+            parsed.add_answers(records, answers)
         if context.query.version is None:
             self.traffic.add(context.loaded.model, parsed.answers.values())
         return parsed.response(batch)
@@ -72,6 +77,16 @@ class Service:
         if len(body) < LARGE_BODY:
             return read_feed(body, self.model_cache.reader)
         return await self.large_requests.read_feed(body, self.model_cache.current)
+
+    def _record_feed(self, records: Sequence[PatientRecord]) -> Awaitable[None]:
+        return self.recorder.record(records, SENDER.get())
+
+    def audit(
+        self, caller: Caller, action: AuditAction, detail: str, encounter_ids: Iterable[str | None]
+    ) -> None:
+        """Commit audit entries. Call it before returning what was read."""
+        with self.database.write() as connection:
+            audit.add(connection, caller.name, action, detail, encounter_ids)
 
     @contextmanager
     def changing_site(self) -> Iterator[Connection]:
@@ -88,6 +103,7 @@ class Service:
             self.model_cache.refresh,
             self.feed.refresh,
             self.traffic.tick,
+            self.refusals.flush,
         )
         stop = threading.Event()
         threads = [threading.Thread(target=_poll, args=(refresh, stop)) for refresh in refreshers]
@@ -104,6 +120,7 @@ class Service:
             for thread in threads:
                 thread.join()
             with suppress(UnavailableError):
+                self.refusals.flush(everything=True)
                 self.traffic.flush()
             self.large_requests.close()
             self.database.close()

@@ -12,6 +12,7 @@ from app.formats.cds.settings import HookSettings
 from app.store.credentials import keys, tokens
 from app.store.credentials.callers import Caller, with_included
 from app.store.database import Database
+from app.store.tables import printable
 from models.serialization import Json
 
 _REQUIRED_CLAIMS = ["iss", "aud", "exp", "iat", "jti"]
@@ -52,7 +53,7 @@ class CdsTokenVerifier:
         with self.database.write(tokens.TOKENS_LOCK) as connection:
             if not tokens.mark_used(connection, keys.digest(token_id), kept_until):
                 raise UnauthorizedError("the token has been used; sign a new one for each call")
-        return Caller(claims["iss"], with_included([self.settings.scope]))
+        return Caller(printable(claims["iss"]), with_included([self.settings.scope]))
 
     def _verify(self, token: bytes, audience: str) -> Json:
         import jwt

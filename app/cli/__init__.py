@@ -6,6 +6,7 @@ import typer
 
 from app.cli import (
     answers,
+    audit,
     backup,
     compare,
     datasets,
@@ -38,6 +39,7 @@ for command in (
     replay.replay,
     answers.answers,
     backup.backup,
+    audit.audit,
 ):
     wardcast.command()(command)
 wardcast.add_typer(models.commands, name="models")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
+from models.errors import WardcastError
+
 if TYPE_CHECKING:
     from app.settings import Settings
     from app.store.database import Database
@@ -34,7 +36,7 @@ def add_list_command(group: Typer, command: Callable[[bool], None]) -> None:
 
 
 def actor() -> str:
-    """Who is running the command, for the history."""
+    """Who is running the command, for the history and the audit trail."""
     # A container's user may have no name.
     with suppress(KeyError, OSError):
         return f"{getpass.getuser()} (command line)"
@@ -42,13 +44,26 @@ def actor() -> str:
 
 
 @contextmanager
-def open_installation() -> Iterator[tuple["Settings", "Database"]]:
-    """Enter this before importing anything that computes: it tells numba where its cache is."""
+def open_installation(act: str | None = None) -> Iterator[tuple["Settings", "Database"]]:
+    """Enter this before importing anything that computes: it tells numba where its cache is.
+
+    `act` is the command, if it is an administrative act for the audit trail.
+    """
     from app.settings import load_settings
 
     settings = load_settings()
 
+    from app.store import audit
     from app.store.startup import open_database
 
     with closing(open_database(settings)) as database:
-        yield settings, database
+        if act:
+            with database.write() as connection:
+                audit.add(connection, actor(), "administer", act)
+        try:
+            yield settings, database
+        except WardcastError:
+            if act:
+                with suppress(WardcastError), database.write() as connection:
+                    audit.add(connection, actor(), "fail", act)
+            raise

@@ -29,7 +29,7 @@ add_list_command(commands, list_datasets)
 @commands.command()
 def add(data: Data, columns: Columns = None, as_json: AsJson = False) -> None:
     """Read a cohort and store it in the database."""
-    with open_installation() as (settings, database):
+    with open_installation(act="datasets add") as (settings, database):
         from app.jobs.dataset_import import import_dataset
         from app.store import datasets
 
@@ -55,7 +55,7 @@ def show(id: Id, as_json: AsJson = True) -> None:
 @commands.command()
 def delete(id: Id) -> None:
     """Erase a dataset. Models that were trained on it stay."""
-    with open_installation() as (_, database):
+    with open_installation(act=f"datasets delete {id}") as (_, database):
         from app.store import datasets
 
         datasets.remove(database, id)

@@ -53,13 +53,11 @@ def add(
 @commands.command()
 def revoke(name: Name) -> None:
     """Stop a key from working, in running services too."""
-    with open_installation() as (_, database):
-        from app.store import audit
+    with open_installation(act=f"keys revoke {name}") as (_, database):
         from app.store.credentials import keys
 
         with database.write(keys.KEYS_LOCK) as connection:
             keys.revoke(connection, name)
-            audit.add(connection, actor(), "administer", f"keys revoke {name}")
     print(f"Revoked the key {name}")
 
 

@@ -39,7 +39,7 @@ def show(
 @commands.command()
 def activate(task: Task, version: int) -> None:
     """Serve this version. Running services switch to it by themselves."""
-    with open_installation() as (_, database):
+    with open_installation(act=f"models activate {task} {version}") as (_, database):
         from app.store import registry
 
         with database.write(registry.REGISTRY_LOCK) as connection:
@@ -50,7 +50,7 @@ def activate(task: Task, version: int) -> None:
 @commands.command()
 def rollback(task: Task) -> None:
     """Go back to the version that was active before. Each call goes one further back."""
-    with open_installation() as (_, database):
+    with open_installation(act=f"models rollback {task}") as (_, database):
         from app.store import registry
 
         with database.write(registry.REGISTRY_LOCK) as connection:
@@ -74,7 +74,7 @@ def export_model(
     file: Annotated[Path | None, Argument(dir_okay=False, help="TASK-VERSION.wardcast")] = None,
 ) -> None:
     """Write a model and its card as one file."""
-    with open_installation() as (_, database):
+    with open_installation(act=f"models export {task} {version}") as (_, database):
         from app.store import registry
 
         content = registry.export_model(database, task, version, actor())
@@ -88,7 +88,7 @@ def export_model(
 @commands.command("import")
 def import_model(file: Annotated[Path, Argument(exists=True, dir_okay=False)]) -> None:
     """Store an exported model as a new version, without activating it."""
-    with open_installation() as (_, database):
+    with open_installation(act="models import") as (_, database):
         from app.store import registry
 
         task, version = registry.import_model(database, file.read_bytes(), actor())

@@ -34,7 +34,7 @@ def train(
     """Train a model on a cohort and store it as a new version."""
     if recorded == bool(data):
         raise BadParameter("give either a cohort's files or --recorded", param_hint="DATA")
-    with open_installation() as (settings, database):
+    with open_installation(act=f"train {task}" + " --recorded" * recorded) as (settings, database):
         from app.cohorts import read_cohort
         from app.jobs.retraining import Retraining
         from app.store import registry

@@ -10,6 +10,8 @@ from time import monotonic
 from app.logs import log, log_failure
 from app.mllp.connection import MllpConnection, MllpLimits, Receiver
 from app.mllp.settings import MllpSettings
+from app.patients.feed import SENDER
+from app.store.credentials.callers import Caller
 
 # A silent peer is probed after a minute, and given up a minute later. macOS lacks the first name.
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
@@ -72,6 +74,7 @@ class MllpListener:
             await asyncio.sleep(0)
 
     async def _serve(self, peer: socket.socket, sender: str, connection: MllpConnection) -> None:
+        SENDER.set(Caller(f"{sender} (MLLP)", frozenset({"feed"})))
         writer = None
         try:
             reader, writer = await self._open(peer)

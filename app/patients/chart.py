@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from app.patients.timelines import DAMAGED, StoredEncounter, load
 from app.serving.model_cache import ActiveModels
 from app.store.patients import encounters, merges, unread
+from app.store.patients.encounters import Revision
 from app.store.site import Site
 from models.catalogue import Exclusion, ObservationKey
 from models.cohort import Preprocessor
@@ -130,10 +131,10 @@ def answers(scores: Sequence[Any]) -> list[tuple[Json, bool]]:
     return [(found[key], not key[1]) for key in sorted(found)]
 
 
-def review_rows(connection: Connection, site: Site) -> Iterator[Json]:
-    """Every answer of every encounter, with its patient, their ward then, and the outcome."""
+def review_rows(connection: Connection, site: Site, chosen: Sequence[Revision]) -> Iterator[Json]:
+    """Every answer of these encounters, with its patient, their ward then, and the outcome."""
     reader = site.reader()
-    for stored in encounters.every(connection):
+    for stored in chosen:
         encounter = load(connection, stored, reader, inf)
         (who,), state = identities(connection, [encounter]), encounter.timeline.state
         moves = [(iso(move.time) or "", move.ward) for move in state.moves if move.ward]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Concatenate, ParamSpec, TypeVar
 
 from prometheus_client import Counter
@@ -11,6 +12,7 @@ from sqlalchemy import Connection
 from app.formats.hl7v2.ack import Ack, AckCode, acknowledge
 from app.formats.hl7v2.envelope import HEAD_BYTES, find_numbers, read_header, split_messages
 from app.logs import log, log_failure
+from app.store.credentials.callers import Caller
 from app.store.database import Database
 from app.store.patients import unread
 from models.errors import (
@@ -27,6 +29,9 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_BATCH = 1_000
 
 ACKS = Counter("wardcast_acks", "HL7 v2 acknowledgements by their code", ["code"], registry=None)
+
+# Whose request or connection this task serves: the actor of whatever it records or replays.
+SENDER: ContextVar[Caller] = ContextVar("sender")
 
 P = ParamSpec("P")
 T = TypeVar("T")

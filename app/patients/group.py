@@ -8,15 +8,17 @@ from msgspec import DecodeError
 from msgspec.structs import replace
 from sqlalchemy import Connection, Table
 
+from app.errors import ForbiddenError
 from app.patients.finder import EncounterFinder
 from app.patients.identity import check_names, identity_warnings
 from app.patients.rescoring import Submission, rescore
 from app.patients.timelines import DAMAGED, StoredEncounter, TimelineCache, lookback
 from app.serving.model_cache import ActiveModels
+from app.store import audit
 from app.store.database import Database
 from app.store.patients import encounters, merges, tables
 from app.store.patients.appending import Change, append
-from app.store.patients.encounters import Revision
+from app.store.patients.encounters import Revision, UnknownEncounterError
 from models.errors import InvalidInputError, NotFoundError
 from models.record.message import Facts, Message, decode_message, encode_message
 from models.record.timeline import Addition
@@ -33,6 +35,8 @@ class GroupCommit:
         self._rows: dict[Table, list[tuple[object, ...]]] = {
             tables.messages: [],
             tables.patient_ids: [],
+            audit.entries: [],
+            audit.hashes: [],
         }
 
     def run(self, group: Sequence[Submission]) -> list[Submission]:
@@ -59,11 +63,20 @@ class GroupCommit:
     def _store_merges(self, group: Sequence[Submission]) -> None:
         for submission in group:
             about = submission.record.registration
-            if about.prior_patient_ids and about.patient_ids and not about.moves_visit:
+            is_merge = about.prior_patient_ids and about.patient_ids and not about.moves_visit
+            if is_merge and not submission.caller.wards:
                 with suppress(InvalidInputError):
                     check_names(submission.record)
                     with self._database.write() as connection:
                         merges.add(connection, about, self._now)
+                        self._audit_merge(connection, submission)
+
+    def _audit_merge(self, connection: Connection, submission: Submission) -> None:
+        about = submission.record.registration
+        numbers = [id.value for id in about.patient_ids + about.prior_patient_ids]
+        ids = [stored.id for stored in encounters.of_patient(connection, numbers, 0)]
+        detail = "merge of record numbers"
+        audit.add(connection, submission.caller.name, "record", detail, ids or [None])
 
     def _add_all(self, connection: Connection, group: Sequence[Submission]) -> None:
         names = {one.record.encounter_id for one in group}
@@ -74,16 +87,30 @@ class GroupCommit:
             submission.reset()
             try:
                 self._add(connection, finder, submission)
-            except (InvalidInputError, NotFoundError) as error:
+            except (InvalidInputError, NotFoundError, ForbiddenError) as error:
                 submission.error = error
+            else:
+                self._audit(connection, submission)
+
+    def _audit(self, connection: Connection, submission: Submission) -> None:
+        actor = submission.caller.name
+        for id in submission.encounter_ids:
+            hash = audit.hash_of(connection, id)
+            self._rows[audit.entries].append((id, self._now, actor, submission.action, hash, None))
+            if not self._changed[id].stored.revision:
+                self._rows[audit.hashes].append((id, hash))
 
     def _add(self, connection: Connection, finder: EncounterFinder, submission: Submission) -> None:
         """Any refusal is raised before a timeline changes."""
         record, about = submission.record, submission.record.registration
         if submission.is_outcome:
             encounter = finder.by_id(record.encounter_id or "")
+            if not submission.caller.reaches(encounter.timeline.state.facts.ward):
+                raise UnknownEncounterError
         else:
             check_names(record)
+            if submission.caller.wards:
+                _check_wards(finder, submission)
             if about.prior_patient_ids and not (record.keys or about.events or about.moves_visit):
                 return
             prior = finder.by_visit(about.prior_visit, record) if about.prior_visit else None
@@ -180,3 +207,16 @@ class GroupCommit:
             encounter.stored = encounter.stored._replace(oldest=encounter.row().oldest)
             timeline.forget(before)
             encounter.since = before
+
+
+def _check_wards(finder: EncounterFinder, submission: Submission) -> None:
+    """A key for some wards records only an encounter that is on them, before and after."""
+    record, about = submission.record, submission.record.registration
+    if about.prior_patient_ids or about.prior_visit or not record.encounter_id:
+        raise ForbiddenError(
+            "a key for some wards records only by an encounter's id, with no merge"
+        )
+    stored = finder.by_visit(record.encounter_id, record)
+    before = stored.timeline.state.facts.ward if stored else record.ward
+    for ward in (before, *filter(None, (record.ward, *(event.ward for event in about.events)))):
+        submission.caller.require_ward(ward)

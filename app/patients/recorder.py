@@ -14,6 +14,8 @@ from app.patients.rescoring import Submission
 from app.patients.timelines import TimelineCache
 from app.serving.model_cache import ModelCache
 from app.serving.predictor import Answer, PredictionContext
+from app.store.audit import AuditAction
+from app.store.credentials.callers import Caller
 from app.store.database import Database
 from models.errors import UnavailableError, WardcastError
 from models.inference import Model
@@ -46,16 +48,16 @@ class Recorder:
         self._writer: asyncio.Task[None] | None = None
 
     async def answer(
-        self, context: PredictionContext, records: Sequence[PatientRecord]
+        self, context: PredictionContext, records: Sequence[PatientRecord], caller: Caller
     ) -> list[Answer]:
         """Store the records, and answer each from its whole encounter."""
-        submissions = [Submission(record, context) for record in records]
+        submissions = [Submission(record, caller, context) for record in records]
         await self._submit(submissions)
         return list(map(_answer_of, submissions))
 
-    async def record(self, records: Sequence[PatientRecord]) -> None:
+    async def record(self, records: Sequence[PatientRecord], caller: Caller) -> None:
         """Store the records of a feed's message. The first refusal is raised."""
-        submissions = list(map(Submission, records))
+        submissions = [Submission(record, caller) for record in records]
         await self._submit(submissions)
         for submission in submissions:
             if submission.error:
@@ -63,11 +65,15 @@ class Recorder:
             for model, answer in submission.answers:
                 self._count_traffic(model, [answer])
 
-    async def add_events(self, id: str, events: Sequence[StayEvent]) -> StayState:
+    async def add_events(
+        self, id: str, events: Sequence[StayEvent], caller: Caller, action: AuditAction
+    ) -> StayState:
         """Add what a person says of a stored encounter, and return its facts afterwards."""
         about = Registration(events=tuple(events))
         record = PatientRecord(nan, None, nan, (), (), (), (), encounter_id=id, registration=about)
-        await self._submit([submission := Submission(record, is_outcome=True)])
+        await self._submit(
+            [submission := Submission(record, caller, is_outcome=True, action=action)]
+        )
         if submission.error:
             raise submission.error
         assert submission.state

@@ -11,6 +11,8 @@ from sqlalchemy import Table
 from app.formats.native import write_json
 from app.serving.model_cache import ActiveModels, LoadedModel
 from app.serving.predictor import Answer, PredictionContext, traffic_sample
+from app.store.audit import AuditAction
+from app.store.credentials.callers import Caller
 from app.store.patients import tables
 from models.errors import InvalidInputError
 from models.inference import Model, Reply
@@ -26,10 +28,13 @@ class Submission:
     """A record to store, and what became of it."""
 
     record: PatientRecord
+    caller: Caller
     # The request that awaits a prediction. A feed's message has none.
     context: PredictionContext | None = None
     # It holds only events, for an encounter that is named by its id.
     is_outcome: bool = False
+    # What the audit trail calls it.
+    action: AuditAction = "record"
 
     error: Exception | None = None
     # The encounters that it changed, its own last.

@@ -4,24 +4,33 @@ An entry holds a keyed hash of its encounter's id, so that erasure leaves the id
 trail can still be searched by it.
 """
 
+import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from hashlib import blake2b
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
 from sqlalchemy import (
     BigInteger,
     Column,
     Connection,
+    Double,
+    ForeignKey,
     Index,
     Integer,
     LargeBinary,
     String,
     Table,
     insert,
+    inspect,
     select,
 )
+from typing_extensions import TypedDict
 
-from app.store.tables import UtcDateTime, metadata, now, printable
+from app.store.database import Database
+from app.store.patients.tables import encounters
+from app.store.tables import metadata, printable
 
 AuditAction = Literal[
     "read",
@@ -36,23 +45,48 @@ AuditAction = Literal[
     "administer",
     "fail",
 ]
+# The actor of what the service does unasked.
+SERVICE = "wardcast (service)"
 
 entries = Table(
     "audit",
     metadata,
     Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    Column("time", UtcDateTime, nullable=False),
+    # Seconds since 1970.
+    Column("time", Double, nullable=False),
     Column("actor", String, nullable=False),
     Column("action", String, nullable=False),
-    Column("encounter", BigInteger),
+    Column("hash", BigInteger),
     # A route or a command, and never text from a patient's record.
     Column("detail", String),
     Index("audit_by_actor", "actor", "id"),
-    Index("audit_by_encounter", "encounter", "id"),
+    Index("audit_by_encounter", "hash", "id"),
+)
+
+# Each stored encounter's hash, by which an entry shows the id until the encounter is erased.
+hashes = Table(
+    "audit_hashes",
+    metadata,
+    Column("encounter", ForeignKey(encounters.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("hash", BigInteger, nullable=False, index=True),
 )
 
 # One row, made with the database.
 hash_key = Table("audit_key", metadata, Column("key", LargeBinary, primary_key=True))
+
+
+class AuditEntry(TypedDict):
+    """One act."""
+
+    id: int
+    time: datetime
+    actor: str
+    action: AuditAction
+    encounter_id: Annotated[
+        str | None, Field(description="Once it is erased, given only to a search for that id")
+    ]
+    encounter_hash: Annotated[str | None, Field(description="The same before and after erasure")]
+    detail: str | None
 
 
 def hash_of(connection: Connection, encounter_id: str) -> int:
@@ -73,11 +107,48 @@ def add(
 ) -> None:
     """An entry for each encounter, or one that names none."""
     shared = {
-        "time": now(),
+        "time": time.time(),
         "actor": printable(actor),
         "action": action,
         "detail": detail and printable(detail),
     }
-    hashes = (None if id is None else hash_of(connection, id) for id in encounter_ids)
-    if rows := [shared | {"encounter": hashed} for hashed in hashes]:
+    hashed = (None if id is None else hash_of(connection, id) for id in encounter_ids)
+    if rows := [shared | {"hash": hash} for hash in hashed]:
         connection.execute(insert(entries), rows)
+
+
+def add_if_migrated(database: Database, actor: str, act: str) -> None:
+    """Add an administrative act, unless the database is from a release with no trail."""
+    with database.write() as connection:
+        if inspect(connection).has_table(entries.name):
+            add(connection, actor, "administer", act)
+
+
+def page(
+    connection: Connection,
+    limit: int,
+    before: int | None = None,
+    encounter_id: str | None = None,
+    actor: str | None = None,
+) -> list[AuditEntry]:
+    """The newest entries whose ids are below `before`."""
+    live = select(hashes.c.encounter).where(hashes.c.hash == entries.c.hash).limit(1)
+    query = select(entries, live.scalar_subquery().label("encounter"))
+    if before is not None:
+        query = query.where(entries.c.id < before)
+    if encounter_id is not None:
+        query = query.where(entries.c.hash == hash_of(connection, encounter_id))
+    if actor is not None:
+        query = query.where(entries.c.actor == printable(actor))
+    return [
+        AuditEntry(
+            id=row.id,
+            time=datetime.fromtimestamp(row.time, UTC),
+            actor=row.actor,
+            action=row.action,
+            encounter_id=encounter_id or row.encounter,
+            encounter_hash=None if row.hash is None else row.hash.to_bytes(8, signed=True).hex(),
+            detail=row.detail,
+        )
+        for row in connection.execute(query.order_by(entries.c.id.desc()).limit(limit))
+    ]

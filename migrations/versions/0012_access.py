@@ -1,6 +1,7 @@
 """Keys' scopes and wards, and the audit trail."""
 
 import secrets
+from hashlib import blake2b
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,17 +24,32 @@ def upgrade() -> None:
     op.create_table(
         "audit",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
-        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("time", sa.Double, nullable=False),
         sa.Column("actor", sa.String, nullable=False),
         sa.Column("action", sa.String, nullable=False),
-        sa.Column("encounter", sa.BigInteger),
+        sa.Column("hash", sa.BigInteger),
         sa.Column("detail", sa.String),
     )
     op.create_index("audit_by_actor", "audit", ["actor", "id"])
-    op.create_index("audit_by_encounter", "audit", ["encounter", "id"])
+    op.create_index("audit_by_encounter", "audit", ["hash", "id"])
     hash_key = op.create_table("audit_key", sa.Column("key", sa.LargeBinary, primary_key=True))
-    op.bulk_insert(hash_key, [{"key": secrets.token_bytes(32)}])
+    op.bulk_insert(hash_key, [{"key": (key := secrets.token_bytes(32))}])
     _refuse_changes("audit", "audit_key")
+    _hash_encounters(key)
+
+
+def _hash_encounters(key: bytes) -> None:
+    encounter = sa.ForeignKey("encounters.id", ondelete="CASCADE")
+    hashes = op.create_table(
+        "audit_hashes",
+        sa.Column("encounter", sa.String, encounter, primary_key=True),
+        sa.Column("hash", sa.BigInteger, nullable=False, index=True),
+    )
+    rows = []
+    for id in op.get_bind().scalars(sa.text("SELECT id FROM encounters")):
+        digest = blake2b(id.encode(), key=key, digest_size=8).digest()
+        rows.append({"encounter": id, "hash": int.from_bytes(digest, signed=True)})
+    op.bulk_insert(hashes, rows)
 
 
 def _refuse_changes(*tables: str) -> None:

@@ -7,10 +7,11 @@ from fastapi import APIRouter, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.api.responses import json_response
-from app.api.service import CurrentService
+from app.api.service import CurrentCaller, CurrentService
 from app.auth.permissions import needs
 from app.patients.chart import read_chart
 from app.patients.schemas import Chart
+from app.store.patients.encounters import UnknownEncounterError, ward_of
 from models.record.registration import StayEvent
 
 
@@ -26,21 +27,23 @@ router = APIRouter(prefix="/encounters", tags=["wards"])
 
 @router.get(ENCOUNTER_ID, response_model=Chart)
 @needs("view")
-async def get_encounter(id: str, service: CurrentService) -> Response:
+async def get_encounter(id: str, service: CurrentService, caller: CurrentCaller) -> Response:
     """The patient, their results, and the answers after each message. Percent-encode the id."""
 
     def read() -> Response:
         with service.database.read() as connection:
-            return json_response(
-                read_chart(connection, id, service.model_cache.current, time.time())
-            )
+            if caller.wards and not caller.reaches(ward_of(connection, id)):
+                raise UnknownEncounterError
+            chart = read_chart(connection, id, service.model_cache.current, time.time())
+        service.audit(caller, "read", "GET /encounters/{id}", [chart["encounter_id"]])
+        return json_response(chart)
 
     return await asyncio.to_thread(read)
 
 
 @router.post(f"{ENCOUNTER_ID}/end", status_code=204)
 @needs("view")
-async def end_encounter(id: str, service: CurrentService) -> None:
+async def end_encounter(id: str, service: CurrentService, caller: CurrentCaller) -> None:
     """Take the patient off the board, with no outcome. A result taken later brings them back."""
     now = time.time()
-    await service.recorder.add_events(id, [StayEvent("end", now, now)])
+    await service.recorder.add_events(id, [StayEvent("end", now, now)], caller, "end")

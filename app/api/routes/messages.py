@@ -6,7 +6,9 @@ from fastapi import APIRouter, Request, Response
 
 from app.api.service import Service
 from app.auth.permissions import needs
+from app.errors import ForbiddenError
 from app.formats.hl7v2 import MEDIA_TYPE
+from app.patients.feed import SENDER
 
 router = APIRouter(tags=["feed"])
 
@@ -27,6 +29,9 @@ async def receive_message(request: Request) -> Response:
     under /admin/messages. `AR`, with the status 503: send it again.
     """
     service: Service = request.scope["service"]
+    if request.scope["caller"].wards:
+        raise ForbiddenError("a feed moves patients between wards; use a key that names no ward")
+    SENDER.set(request.scope["caller"])
     ack = await service.feed.receive(await request.body())
     if ack.code == "AR":
         return Response(ack.content, 503, {"Retry-After": "1"}, MEDIA_TYPE)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.service import CurrentService
+from app.api.service import CurrentCaller, CurrentService
 from app.auth.permissions import needs
 from app.patients.chart import outcome_fields
 from models.record.registration import EventKind, StayEvent
@@ -56,10 +56,10 @@ class Outcome(BaseModel, extra="forbid", strict=True):
 
 @router.post("/outcomes", response_model_exclude_unset=True)
 @needs("feed")
-async def add_outcome(body: Outcome, service: CurrentService) -> Outcome:
+async def add_outcome(body: Outcome, service: CurrentService, caller: CurrentCaller) -> Outcome:
     """Add or correct a stored encounter's outcome. The reply has all that is now known of it."""
     events = list(body.events(time.time(), service.settings.timezone))
-    state = await service.recorder.add_events(body.encounter_id, events)
+    state = await service.recorder.add_events(body.encounter_id, events, caller, "outcome")
     fields = outcome_fields(state, service.model_cache.current.site)
     known = {name: value for name, value in fields.items() if value or name not in _TIMED}
     return Outcome(encounter_id=body.encounter_id, **known)

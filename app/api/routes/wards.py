@@ -56,6 +56,7 @@ async def board(request: Request, service: CurrentService, caller: CurrentCaller
             caller.require_ward(query.ward)
             stored = service.database, service.recorder.timelines, service.model_cache.current
             rows, left_out = builder.rows_from_ward(*stored, query.ward, time.time())
+            service.audit(caller, "read", "POST /wards/board", [row["id"] for row in rows])
         else:
             raise InvalidInputError.at("body", "bad_field", "give either records or ward")
         return json_response(builder.board(rows, query, left_out, query.ward))

@@ -6,15 +6,12 @@ from math import inf
 from typing import Literal, get_args
 
 from app.errors import ForbiddenError
+from models.record import ward_key
 
 KeyScope = Literal["predict", "feed", "view", "admin"]
 SCOPES: tuple[KeyScope, ...] = get_args(KeyScope)
 
 _INCLUDED: dict[KeyScope, tuple[KeyScope, ...]] = {"feed": ("predict",), "admin": SCOPES}
-
-
-def ward_key(ward: str) -> str:
-    return " ".join(ward.split()).casefold()
 
 
 def with_included(scopes: Iterable[KeyScope]) -> frozenset[KeyScope]:
@@ -43,7 +40,7 @@ class Caller:
 
     def reaches(self, ward: str | None) -> bool:
         """Whether the ward is one of the caller's. A patient in no ward is in none of them."""
-        return not self.wards or (ward is not None and ward_key(ward) in map(ward_key, self.wards))
+        return not self.wards or ward_key(ward) in map(ward_key, self.wards)
 
     def require_ward(self, ward: str | None) -> None:
         if not self.reaches(ward):

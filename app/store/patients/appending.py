@@ -17,7 +17,8 @@ from app.store.database import Database
 from app.store.patients.encounters import EncounterRow
 from app.store.patients.tables import encounters
 
-# A table's columns in order, without the `id` that numbers its rows.
+# An encounter's id, which the audit trail does not store, then the table's other columns in order,
+# without the `id` that numbers its rows.
 Rows = Mapping[Table, Sequence[tuple[object, ...]]]
 
 _HEADER = ", ".join(EncounterRow._fields)
@@ -56,6 +57,7 @@ def _append_to_sqlite(connection: Connection, changes: Sequence[Change], rows: R
     )
     for table, values in rows.items():
         kept = values if len(won) == len(ids) else [row for row in values if row[0] in won]
+        kept = kept if "encounter" in table.c else [row[1:] for row in kept]
         _insert(connection, _target(table), kept, "DO NOTHING")
     return set(won)
 
@@ -87,12 +89,7 @@ def _append_to_postgresql(
 def _statement(tables: tuple[Table, ...]) -> str:
     header = [encounters.c[name] for name in EncounterRow._fields]
     updates = ", ".join(f"{name} = sent.{name}" for name in EncounterRow._fields[2:])
-    inserts = "".join(
-        f", {table.name}_added AS (INSERT INTO {_target(table)}"
-        f" SELECT * FROM {_unnest(_columns(table))} AS sent(encounter)"
-        " WHERE encounter IN (SELECT id FROM won) ON CONFLICT DO NOTHING)"
-        for table in tables
-    )
+    inserts = "".join(map(_insert_if_won, tables))
     return f"""
         WITH sent({_HEADER}, previous) AS (
             SELECT * FROM {_unnest([*header, encounters.c.revision])}
@@ -110,6 +107,19 @@ def _statement(tables: tuple[Table, ...]) -> str:
     """
 
 
+def _insert_if_won(table: Table) -> str:
+    others = [column for column in _columns(table) if column.name != "encounter"]
+    return (
+        f", {table.name}_added AS (INSERT INTO {_target(table)} SELECT {_names(_columns(table))}"
+        f" FROM {_unnest([encounters.c.id, *others])} AS sent(encounter, {_names(others)})"
+        " WHERE encounter IN (SELECT id FROM won) ON CONFLICT DO NOTHING)"
+    )
+
+
+def _names(columns: Sequence[Column[Any]]) -> str:
+    return ", ".join(column.name for column in columns)
+
+
 def _unnest(columns: Sequence[Column[Any]]) -> str:
     arrays = (f"%b::{column.type.compile(PGDialect())}[]" for column in columns)  # type: ignore[no-untyped-call]
     return f"unnest({', '.join(arrays)})"
@@ -121,7 +131,7 @@ def _columns(table: Table) -> list[Column[Any]]:
 
 @cache
 def _target(table: Table) -> str:
-    return f"{table.name} ({', '.join(column.name for column in _columns(table))})"
+    return f"{table.name} ({_names(_columns(table))})"
 
 
 def _marks(count: int) -> str:

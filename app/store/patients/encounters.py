@@ -93,6 +93,13 @@ def find(connection: Connection, id: str) -> Revision:
     raise UnknownEncounterError
 
 
+def ward_of(connection: Connection, id: str) -> str | None:
+    """The present or last ward of the encounter, or of the one that it was merged into."""
+    query = select(encounters.c.ward).where(encounters.c.id == find(connection, id).id)
+    ward: str | None = connection.scalar(query)
+    return ward
+
+
 def of_patient(connection: Connection, values: Collection[str], since: float) -> list[Revision]:
     """The encounters under these record numbers that are current, or had a message since then."""
     numbered = select(patient_ids.c.encounter).where(patient_ids.c.value.in_(values))

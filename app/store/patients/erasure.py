@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, func, select
 
-from app.store import scrubbing
+from app.store import audit, scrubbing
 from app.store.database import Database
 from app.store.patients import merges, unread
 from app.store.patients.encounters import UnknownEncounterError, find
@@ -17,7 +17,7 @@ from models.record.registration import PatientId
 _BATCH_SIZE, _GAP_SECONDS = 100, 0.05
 
 
-def erase(database: Database, id: str) -> list[str]:
+def erase(database: Database, id: str, actor: str) -> list[str]:
     """Erase the encounter with any that were merged with it, and return their ids."""
     with database.write() as connection:
         ids = _merged_with(connection, id)
@@ -32,6 +32,7 @@ def erase(database: Database, id: str) -> list[str]:
             connection.execute(delete(encounters).where(encounters.c.id.in_(ids)))
             unread.erase(connection, [*visits, *(number.value for number in patient)])
             merges.erase(connection, patient)
+            audit.add(connection, actor, "erase", None, ids or visits)
             scrubbing.request(connection)
     # Even if it is gone already, since an earlier request may have failed at this step.
     scrubbing.finish(database)
@@ -60,7 +61,9 @@ def expire(database: Database, days: float) -> int:
     while True:
         with database.write() as connection:
             statement = delete(encounters).where(encounters.c.id.in_(old.limit(_BATCH_SIZE)))
-            count = connection.execute(statement).rowcount
+            ids = connection.scalars(statement.returning(encounters.c.id)).all()
+            audit.add(connection, audit.SERVICE, "expire", None, ids)
+            count = len(ids)
             if unread.expire(connection, days) + (count or merges.expire(connection, since)):
                 scrubbing.request(connection)
         erased += count

@@ -68,6 +68,14 @@ def test_the_algorithms_that_the_specification_recommends_are_accepted(clients):
     assert [status(clients[0], credential) for credential in signed] == [200, 200, 200]
 
 
+def test_a_token_cannot_record_by_default(clients):
+    headers = {"Authorization": f"Bearer {token()}"}
+
+    response = clients[0].post(f"{SERVICE}?record=true", json=call(RESULT), headers=headers)
+
+    assert response.status_code == 403
+
+
 def test_a_token_is_accepted_once_across_processes(clients):
     signed = token()
 

@@ -7,6 +7,7 @@ import sys
 import time
 from base64 import urlsafe_b64encode
 from hashlib import sha256
+from pathlib import Path
 
 import httpx
 import pytest
@@ -30,15 +31,7 @@ PEOPLE = {
     "student": {"email": "student@example.org", "groups": "students"},
     "visitor": {"groups": ["canteen"]},
 }
-RUN_PROVIDER = """
-import os, threading
-from oidc_provider_mock import run_server_in_thread
-
-os.environ["AUTHLIB_INSECURE_TRANSPORT"] = "1"
-with run_server_in_thread(require_nonce=True) as server:
-    print("port", server.server_port, flush=True)
-    threading.Event().wait()
-"""
+PROVIDER = Path(__file__).parents[2] / "identity_provider.py"
 
 
 def free_port():
@@ -60,7 +53,7 @@ def settings(issuer, port):
 @pytest.fixture(scope="module")
 def issuer(tmp_path_factory):
     log = tmp_path_factory.mktemp("provider") / "log"
-    provider = Process([sys.executable, "-c", RUN_PROVIDER], None, log)
+    provider = Process([sys.executable, PROVIDER], None, log)
     try:
         url = "http://localhost:" + provider.await_output(r"port (\d+)")[1]
         for subject, claims in PEOPLE.items():
@@ -132,6 +125,12 @@ def test_a_nurse_signs_in_sees_only_their_ward_and_signs_out(tab, site):
     expect(tab.get_by_role("button", name="Use your hospital account")).to_be_visible()
     check_page(tab)
     eventually(lambda: all(call(site, "GET", "/wards", key).is_error for _ in range(4)), 3)
+    trail = site.client.get("/admin/audit", params={"actor": f"{MARKUP} (single sign-on)"}).json()
+    assert [(entry["action"], entry["encounter_id"]) for entry in trail[:3]] == [
+        ("sign_out", None),
+        ("read", "on-4B"),
+        ("sign_in", None),
+    ]
 
 
 def test_use_keeps_a_session_and_idleness_clears_the_screen(tab, site):
@@ -148,10 +147,12 @@ def test_use_keeps_a_session_and_idleness_clears_the_screen(tab, site):
     expect(tab.get_by_text("on-4B")).to_have_count(0)
 
 
-def test_a_person_in_no_listed_group_is_told_so(tab):
+def test_a_person_in_no_listed_group_is_told_so(tab, site):
     sign_in_as(tab, "visitor")
 
     expect(tab.get_by_role("alert")).to_contain_text("is in no group that may use Wardcast")
+    refused = {"actor": "visitor (single sign-on)"}
+    assert eventually(lambda: site.client.get("/admin/audit", params=refused).json(), 5)
 
 
 def test_the_service_ends_a_session_that_only_polls(site):

@@ -75,6 +75,19 @@ def test_both_transports_add_to_one_encounter(api, port, patient, visit):
     assert values(api, visit) == [4.1, 6.9]
 
 
+def test_the_audit_trail_names_the_sender_and_who_read_an_unread_message(api, port, patient, visit):
+    assert send(port, admission(patient, visit), potassium("another", visit)) == ["AA", "AE"]
+    unread(api)
+
+    trail = api.get("/admin/audit", params={"encounter_id": visit}).json()
+
+    assert [(entry["action"], entry["detail"]) for entry in trail] == [
+        ("read", "GET /admin/messages"),
+        ("record", None),
+    ]
+    assert trail[1]["actor"] == "127.0.0.1 (MLLP)"
+
+
 def test_other_types_and_training_messages_are_accepted_and_not_stored(api, port, patient, visit):
     order = feed_message("ORM^O01", patient, visit).replace("2.5.1", "2.5.1|||NE|NE")
     training = [potassium(patient, visit, mode="T", born=born) for born in ("1955", "never")]

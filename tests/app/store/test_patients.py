@@ -14,6 +14,8 @@ from app.patients.rescoring import Submission
 from app.patients.timelines import TimelineCache
 from app.serving.model_cache import ActiveModels
 from app.settings import Settings
+from app.store import audit
+from app.store.credentials.callers import Caller
 from app.store.patients import encounters, erasure, outcomes, recorded
 from app.store.site import Site
 from app.store.startup import open_database
@@ -26,6 +28,7 @@ from tests.records import START, ask, at, record, result
 
 MODELS = ActiveModels(Site(), map(loaded_starter, TASKS))
 KEYS = MODELS.reader.keys
+ENGINE = Caller("engine", frozenset({"feed"}))
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def commit(database, hour, *submissions):
 
 
 def message(id, *observations, **more):
-    return Submission(read_record(record(*observations, encounter_id=id, **more)))
+    return Submission(read_record(record(*observations, encounter_id=id, **more)), ENGINE)
 
 
 def arrive(database, id, hour, *observations, **more):
@@ -54,7 +57,7 @@ def post_outcome(database, id, hour, **fields):
     events = Outcome(encounter_id=id, **fields).events(START.timestamp() + hour * 3600, None)
     about = Registration(events=tuple(events))
     outcome = PatientRecord(nan, None, nan, (), (), (), (), encounter_id=id, registration=about)
-    commit(database, hour, Submission(outcome, is_outcome=True))
+    commit(database, hour, Submission(outcome, ENGINE, is_outcome=True))
 
 
 def test_training_gets_the_setting_and_ward_of_the_time_and_not_a_later_one(database):
@@ -128,6 +131,8 @@ def test_encounters_expire_from_their_last_message_or_outcome(database, monkeypa
     assert erasure.expire(database, 5) == 1
     with database.read() as connection:
         assert {row.id for row in encounters.every(connection)} == {"recent outcome", "new"}
+        trail = audit.page(connection, 10, encounter_id="old")
+        assert [entry["action"] for entry in trail] == ["expire", "record"]
 
 
 def test_erasure_leaves_no_copy_of_a_row_that_sqlite_has_moved(tmp_path):
@@ -137,7 +142,7 @@ def test_erasure_leaves_no_copy_of_a_row_that_sqlite_has_moved(tmp_path):
         for id in draw.choices(ids, k=900) + ids:
             arrive(database, id, 0, result("K", 3 + draw.random(), hour=draw.randrange(4)))
         for id in ids[:30]:
-            erasure.erase(database, id)
+            erasure.erase(database, id, "admin")
         # By another process: closing the file in this one would drop SQLite's locks on it.
         files = subprocess.check_output(["cat", *tmp_path.glob("wardcast.db*")])
 

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from app.api.routes.admin import (
+    audit,
     code_map,
     datasets,
     encounters,
@@ -14,5 +15,5 @@ from app.api.routes.admin import (
 )
 
 router = APIRouter(prefix="/admin")
-for resource in (datasets, jobs, models, monitoring, encounters, messages, code_map, site):
+for resource in (datasets, jobs, models, monitoring, encounters, messages, code_map, site, audit):
     router.include_router(resource.router)

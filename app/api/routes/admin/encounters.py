@@ -6,7 +6,7 @@ from itertools import count
 from fastapi import APIRouter
 
 from app.api.routes.encounters import ENCOUNTER_ID
-from app.api.service import CurrentService, Service
+from app.api.service import Actor, CurrentService, Service
 from app.auth.permissions import needs
 from app.logs import log_failure
 from app.store import scrubbing
@@ -19,10 +19,10 @@ router = APIRouter(prefix="/encounters", tags=["monitoring"])
 
 
 @router.delete(ENCOUNTER_ID, status_code=204)
-@needs("admin")
-def erase_encounter(id: str, service: CurrentService) -> None:
+@needs("admin", audited=False)
+def erase_encounter(id: str, service: CurrentService, actor: Actor) -> None:
     """Erase an encounter with its results, answers and outcome. Percent-encode the id."""
-    erased = erasure.erase(service.database, id)
+    erased = erasure.erase(service.database, id, actor)
     with service.recorder.timelines.lock:
         service.recorder.timelines.drop(erased)
 

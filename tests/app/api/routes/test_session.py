@@ -1,10 +1,12 @@
 import os
 import pty
 import re
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 from sqlalchemy import update
 
 from app.store import tables
@@ -35,7 +37,33 @@ def serve_on_a_terminal(installation, *arguments):
 
 
 def test_a_link_is_not_printed_to_a_log(server):
-    assert "sign-in" not in server.process.output
+    refusal = server.installation.run("keys", "link", fails=True)
+
+    assert "sign-in" not in server.process.output + refusal.stdout
+    assert "only to a terminal" in refusal.stderr
+
+
+def link_on_a_terminal(installation, *wrapper):
+    """What `wardcast keys link` prints on a pseudo-terminal."""
+    screen, terminal = pty.openpty()
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb"):
+        command = [*wrapper, WARDCAST, "keys", "link"]
+        subprocess.run(command, env=installation.env, stdout=terminal, stderr=terminal)
+        return shown.read(4096).decode()
+
+
+def test_the_command_makes_a_link_on_a_terminal(server):
+    code = re.search(r"/#sign-in=(\S+)", link_on_a_terminal(server.installation))[1]
+
+    assert call("POST", f"{server.url}/sign-in", code).is_success
+
+
+def test_a_link_is_not_printed_to_the_terminal_of_a_containers_first_process(server):
+    container = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if not shutil.which("unshare") or subprocess.run([*container, "true"]).returncode:
+        pytest.skip("this system gives no process namespace")
+
+    assert "container's log" in link_on_a_terminal(server.installation, *container)
 
 
 def test_a_link_signs_in_once_across_processes_and_its_key_can_be_revoked_or_expire(
