@@ -12,7 +12,8 @@ from sqlalchemy import Connection
 from app.auth.key_cache import KeyCache
 from app.auth.oidc import IdentityProvider
 from app.auth.oidc_settings import OidcSettings
-from app.auth.refusals import RefusalLog
+from app.auth.refusals import Refusal, RefusalLog
+from app.errors import ForbiddenError
 from app.formats.hl7v2.feed import read_feed
 from app.logs import log, log_failure
 from app.monitoring.traffic import TrafficCounter
@@ -61,17 +62,29 @@ class Service:
             parsed = await self.large_requests.answer(context, body, batch)
         else:
             parsed = context.parse(body, batch)
-        if parsed.to_store:
+        if parsed.to_store and "feed" not in caller.scopes:
+            self._note_refused(caller, parsed.to_store.values())
             advice = "; send record=false to score the record by itself"
             caller.require("feed", "storing a record with an encounter_id", advice)
         if records := parsed.stateless:
             parsed.add_answers(records, await self.batcher.score(context, list(records.values())))
         if records := parsed.to_store:
             answers = await self.recorder.answer(context, list(records.values()), caller)
+            if caller.wards:
+                pairs = zip(records.values(), answers, strict=True)
+                refused = (
+                    one for one, answer in pairs if isinstance(answer.content, ForbiddenError)
+                )
+                self._note_refused(caller, refused)
             parsed.add_answers(records, answers)
         if context.query.version is None:
             self.traffic.add(context.loaded.model, parsed.answers.values())
         return parsed.response(batch)
+
+    def _note_refused(self, caller: Caller, records: Iterable[PatientRecord]) -> None:
+        """The request's own entry cannot name the encounters, which are in its body."""
+        for record in records:
+            self.refusals.add(Refusal(caller.name, "403 for a record", record.encounter_id))
 
     async def _read_feed(self, body: bytes) -> list[PatientRecord]:
         if len(body) < LARGE_BODY:

@@ -91,6 +91,16 @@ def test_a_board_and_an_export_name_each_patient_and_pages_leave_none_out(site):
         assert (newest["action"], newest["detail"]) == ("read", "answers")
 
 
+def test_a_refused_record_is_found_by_its_encounter(site):
+    admit(site, "sought", "3A")
+    batch = {"records": [LAB_PANEL | {"encounter_id": "sought"}]}
+
+    for key in (key_for(site, "app", "predict"), key_for(site, "pump", "feed", wards=["3B"])):
+        assert "403" in site.client.post("/predict/acuity/batch", json=batch, headers=key).text
+
+    assert acts(site, encounter_id="sought")[1:] == [("app", "refuse"), ("pump", "refuse")]
+
+
 def test_stateless_predictions_add_nothing(site):
     before = trail(site) and trail(site)
     probe = LAB_PANEL | {"encounter_id": "passing"}
