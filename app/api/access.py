@@ -15,7 +15,7 @@ from starlette.types import Scope
 from app.api.service import Service
 from app.auth.cds_tokens import CdsTokenVerifier, is_token
 from app.auth.permissions import ANY_KEY, CDS_PREFIX, PUBLIC, Permission, permission_of
-from app.auth.refusals import ANONYMOUS, Refusal
+from app.auth.refusals import ANONYMOUS, RefusedRequest
 from app.errors import UnauthorizedError
 from app.store import audit
 from app.store.credentials.callers import Caller
@@ -113,7 +113,7 @@ class AccessControl:
                 # Nothing that the caller chose is stored, not even an unknown method.
                 asked = route.template if route is _NO_ROUTE else f"{method} {route.template}"
                 detail = f"{status} for {asked} from {(request['client'] or ['?'])[0]}"
-                refusal = Refusal(caller.name if caller else ANONYMOUS, detail, encounter_id)
+                refusal = RefusedRequest(caller.name if caller else ANONYMOUS, detail, encounter_id)
                 if self._service.refusals.add(refusal):
                     await asyncio.to_thread(self._service.refusals.flush)
             elif caller and "act" in request:

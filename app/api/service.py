@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from app.auth.key_cache import KeyCache
 from app.auth.oidc import IdentityProvider
 from app.auth.oidc_settings import OidcSettings
-from app.auth.refusals import Refusal, RefusalLog
+from app.auth.refusals import RefusalLog, RefusedRequest
 from app.errors import ForbiddenError
 from app.formats.hl7v2.feed import read_feed
 from app.logs import log, log_failure
@@ -84,7 +84,7 @@ class Service:
     def _note_refused(self, caller: Caller, records: Iterable[PatientRecord]) -> None:
         """The request's own entry cannot name the encounters, which are in its body."""
         for record in records:
-            self.refusals.add(Refusal(caller.name, "403 for a record", record.encounter_id))
+            self.refusals.add(RefusedRequest(caller.name, "403 for a record", record.encounter_id))
 
     async def _read_feed(self, body: bytes) -> list[PatientRecord]:
         if len(body) < LARGE_BODY:

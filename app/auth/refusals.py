@@ -15,7 +15,7 @@ _WINDOW_SECONDS = 60
 _ALLOWANCE = 20
 
 
-class Refusal(NamedTuple):
+class RefusedRequest(NamedTuple):
     """Who was refused what."""
 
     actor: str
@@ -30,11 +30,11 @@ class RefusalLog:
         self._database = database
         self._lock, self._flushing = threading.Lock(), threading.Lock()
         self._window_end = monotonic() + _WINDOW_SECONDS
-        self._seen: defaultdict[str, set[Refusal]] = defaultdict(set)
-        self._due: Counter[Refusal] = Counter()
-        self._counted: Counter[Refusal] = Counter()
+        self._seen: defaultdict[str, set[RefusedRequest]] = defaultdict(set)
+        self._due: Counter[RefusedRequest] = Counter()
+        self._counted: Counter[RefusedRequest] = Counter()
 
-    def add(self, refusal: Refusal) -> bool:
+    def add(self, refusal: RefusedRequest) -> bool:
         """Whether it gets an entry of its own at the next `flush`."""
         with self._lock:
             seen = self._seen[refusal.actor]
@@ -42,7 +42,9 @@ class RefusalLog:
                 seen.add(refusal)
                 self._due[refusal] += 1
                 return True
-            self._counted[refusal if refusal in seen else Refusal(refusal.actor, "others")] += 1
+            self._counted[
+                refusal if refusal in seen else RefusedRequest(refusal.actor, "others")
+            ] += 1
             return False
 
     def flush(self, everything: bool = False) -> None:
@@ -66,7 +68,7 @@ class RefusalLog:
         finally:
             self._flushing.release()
 
-    def _write(self, counts: Counter[Refusal]) -> None:
+    def _write(self, counts: Counter[RefusedRequest]) -> None:
         if not counts:
             return
         with self._database.write() as connection:

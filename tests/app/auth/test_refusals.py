@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from app.auth import refusals
-from app.auth.refusals import Refusal, RefusalLog
+from app.auth.refusals import RefusalLog, RefusedRequest
 from app.settings import Settings
 from app.store import audit
 from app.store.startup import open_database
@@ -19,10 +19,10 @@ def test_an_actor_gets_twenty_entries_a_minute_and_takes_none_from_another(tmp_p
                 return [entry["detail"] for entry in audit.page(connection, 1000)]
 
         for number in range(500):
-            log.add(Refusal("prober", "404", f"stay-{number}"))
-        log.add(Refusal("nurse", "403"))
+            log.add(RefusedRequest("prober", "404", f"stay-{number}"))
+        log.add(RefusedRequest("nurse", "403"))
 
         assert flushed() == ["403"] + ["404"] * 20
         clock[0] = 61
         assert flushed()[0] == "others, 480 times"
-        assert log.add(Refusal("prober", "404", "stay-0"))
+        assert log.add(RefusedRequest("prober", "404", "stay-0"))
