@@ -117,7 +117,7 @@ class BoardBuilder:
         aged = [index for index, record in enumerate(records) if record.age >= 0]
         rows: list[Json] = []
         # Explaining takes memory for each result, so long records are scored a few at a time.
-        sizes = (sum(len(one.times) for one in records[index].earlier) for index in aged)
+        sizes = (len(earlier.times) if (earlier := records[index].earlier) else 0 for index in aged)
         parts = zip(aged, accumulate(sizes), strict=True)
         for _, part in groupby(parts, lambda pair: pair[1] // _RESULTS_AT_ONCE):
             chosen = [index for index, _ in part]

@@ -35,6 +35,7 @@ class KeyReader:
     def __init__(self, catalogue: Catalogue, code_map: CodeMap, column: Mapping[str, int]) -> None:
         self._catalogue, self._code_map, self._column = catalogue, code_map, column
         cached = lru_cache(maxsize=8192)
+        self.canonical_name = cached(self._canonical_name)
         self.match = cached(self._match)
         self.identify = cached(self._identify)
         self.matched_by = cached(self._matched_by)
@@ -42,7 +43,7 @@ class KeyReader:
         self.is_coded = cached(self._is_coded)
         self.rule = cached(self._rule)
 
-    def canonical_name(self, key: ObservationKey) -> str:
+    def _canonical_name(self, key: ObservationKey) -> str:
         """One name for every key of a test, whether or not this model knows it."""
         test = self.match(key).test
         if test >= 0 and self._catalogue.tests[test].kind != "local":

@@ -58,7 +58,8 @@ class _History:
         end, horizon = -inf, end_of_tomorrow()
         rows = zip(record.keys, self.tests, self.times, self._values, strict=True)
         name = preprocessor.keys.canonical_name
-        earlier = ((key, name(key), times[-1], values[-1]) for key, times, values in record.earlier)
+        newest = record.earlier.newest(horizon) if record.earlier else ()
+        earlier = ((key, name(key), time, value) for time, key, value in newest)
         for key, test, time, value in chain(rows, earlier):
             # A mistyped year must not clear a flag.
             if horizon < time < inf:

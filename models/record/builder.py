@@ -3,13 +3,12 @@
 from array import array
 from collections.abc import Callable, Sequence
 from math import nan
-from sys import byteorder
 
 import numpy as np
 
 from models.catalogue import Exclusion, ObservationKey, parse_value
 from models.catalogue.values import comparator_of
-from models.record.patient_record import PatientRecord, Series
+from models.record.patient_record import EarlierResults, PatientRecord
 from models.record.records import EARLIER, SEXES, Diagnosis, Records, split_by_text
 from models.tasks import SETTINGS
 
@@ -43,7 +42,9 @@ class RecordsBuilder:
         self._setting.append(_SETTINGS[record.setting])
         self._default_setting.append(_SETTINGS[record.default_setting])
         self._spo2_scale.append(record.spo2_scale or nan)
-        earlier = self._add_series(record.earlier) if record.earlier else 0
+        earlier = (
+            self._add_earlier(record.earlier) if record.earlier and record.earlier.times else 0
+        )
         known, locate = self._keys, record.locate
         self._key_index.fromlist([known.setdefault(key, len(known)) for key in record.keys])
         self._value.fromlist(
@@ -60,15 +61,14 @@ class RecordsBuilder:
         )
         return self
 
-    def _add_series(self, series: Sequence[Series]) -> int:
-        """Append the series, and return how many rows they have."""
-        known, indexes = self._keys, []
-        for key, times, values in series:
-            indexes.append(known.setdefault(key, len(known)).to_bytes(8, byteorder) * len(times))
-            self._time += times
-            self._value += values
-        self._key_index.frombytes(b"".join(indexes))
-        return len(self._value) - self._offsets[-1]
+    def _add_earlier(self, earlier: EarlierResults) -> int:
+        """Append the rows, and count them."""
+        known = self._keys
+        indexes = np.array([known.setdefault(key, len(known)) for key in earlier.keys], np.int64)
+        self._key_index.frombytes(indexes[np.frombuffer(earlier.key_index, np.int64)].tobytes())
+        self._time += earlier.times
+        self._value += earlier.values
+        return len(earlier.times)
 
     def _parse(self, raw: object, row: int) -> float:
         value = raw if isinstance(raw, Exclusion) else parse_value(raw)

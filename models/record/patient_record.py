@@ -1,10 +1,12 @@
 """The record that every format is parsed into."""
 
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from models.catalogue import ObservationKey
 from models.errors import ErrorDetail, InvalidInputError
@@ -16,8 +18,9 @@ from models.tasks import Setting
 class KeyLookup(Protocol):
     """What a catalogue and a code map say of observation keys."""
 
-    def canonical_name(self, key: ObservationKey) -> str:
-        """One name for every key of a test."""
+    @property
+    def canonical_name(self) -> Callable[[ObservationKey], str]:
+        """Gives every key of a test the same name."""
 
     def is_usable(self, key: ObservationKey, value: object) -> bool:
         """Whether the test is read, and the value is one that it can have."""
@@ -46,12 +49,24 @@ class Remark(NamedTuple):
     suspected: str | None = None
 
 
-class Series(NamedTuple):
-    """The numbers that earlier messages sent under one key, in order of time."""
+class EarlierResults(NamedTuple):
+    """The plain numbers of an encounter's earlier messages, in columns."""
 
-    key: ObservationKey
-    times: "array[float]"
+    keys: Sequence[ObservationKey]
+    key_index: "array[int]"
     values: "array[float]"
+    times: "array[float]"
+
+    def rows(self) -> Iterator[tuple[float, ObservationKey, float]]:
+        return zip(self.times, map(self.keys.__getitem__, self.key_index), self.values, strict=True)
+
+    def newest(self, horizon: float) -> Iterator[tuple[float, ObservationKey, float]]:
+        """The newest row under each key, up to that time."""
+        index, times = np.frombuffer(self.key_index, np.int64), np.frombuffer(self.times)
+        newest = np.full(len(self.keys), -np.inf)
+        np.maximum.at(newest, index, np.where(times <= horizon, times, -np.inf))
+        for row in np.flatnonzero(times == newest[index]).tolist():
+            yield self.times[row], self.keys[self.key_index[row]], self.values[row]
 
 
 _UNREGISTERED = Registration()
@@ -93,4 +108,4 @@ class PatientRecord:
     issued: Mapping[int, float] = field(default_factory=dict)
     # If the age is NaN, the error for a record that has no stored one to take.
     no_age: InvalidInputError | None = None
-    earlier: Sequence[Series] = ()
+    earlier: EarlierResults | None = None

@@ -1,164 +1,170 @@
 """An encounter's results, arranged so that a message costs the same however long the stay is."""
 
 from array import array
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from itertools import compress
+
+import numpy as np
 
 from models.catalogue import Exclusion, ObservationKey
 from models.record.corrections import Rank, Reading, outranks_original, resolve
 from models.record.message import Message, Result
-from models.record.patient_record import KeyLookup, Series
+from models.record.patient_record import EarlierResults, KeyLookup
 
 # A test's canonical name, and a time.
 Slot = tuple[str, float]
 
 
-class _Column:
-    """The plain numbers sent under one key, in order of time."""
-
-    __slots__ = ("key", "ranks", "test", "times", "values")
-
-    def __init__(self, key: ObservationKey, test: str) -> None:
-        self.key, self.test = key, test
-        self.times, self.values = array("d"), array("d")
-        self.ranks: list[Rank] = []
-
-    def delete(self, rows: slice) -> None:
-        del self.times[rows], self.values[rows], self.ranks[rows]
-
-
 class ResultHistory:
-    """Nearly every result is a plain number, alone in its slot, and is kept in a column.
+    """Nearly every result is a plain number, alone in its slot, and is a row of some columns.
 
     Any other slot keeps all its readings, and `resolve` says which of them count.
     """
 
-    def __init__(self, keys: KeyLookup) -> None:
-        self._keys = keys
-        self._columns: dict[ObservationKey, _Column] = {}
-        self._by_test: dict[str, list[_Column]] = {}
+    def __init__(self, lookup: KeyLookup) -> None:
+        self._lookup = lookup
+        # Each key's index, and beside it the key and its test.
+        self._indexes: dict[ObservationKey, int] = {}
+        self._keys: list[ObservationKey] = []
+        self._tests: list[str] = []
+        # In order of arrival.
+        self._key_index, self._times, self._values = array("q"), array("d"), array("d")
+        self._ranks: list[Rank] = []
+        # How many of the last rows the last message added.
+        self._added = 0
         self._slots: dict[Slot, list[Reading]] = {}
         self._standing: dict[Slot, list[Reading]] = {}
+        # Every time that has a row or a slot.
+        self._draws: set[float] = set()
 
     def add(self, message: Message, times: list[float]) -> tuple[set[int], dict[int, Exclusion]]:
         """Add the results at these times. Returns the rows that are resends, and the rejected."""
-        rank, issued = Rank(-1, 0, 0), message.issued or message.arrived
-        others: defaultdict[Slot, list[int]] = defaultdict(list)
-        columns, by_test, slots = self._columns, self._by_test, self._slots
-        for row, (result, time) in enumerate(zip(message.results, times, strict=True)):
-            column = columns.get(result.key) or self._new_column(result.key)
-            at, value = bisect_left(known := column.times, time), result.value
-            if (
-                type(value) is float
-                and result.status
-                and not (result.remark or result.issued)
-                and (at == len(known) or known[at] != time)
-                and not (slots and (column.test, time) in slots)
-                and not (len(by_test[column.test]) > 1 and self._find((column.test, time)))
-            ):
-                if rank[0] != result.status:
-                    rank = Rank(result.status, issued, message.arrived)
-                known.insert(at, time)
-                column.values.insert(at, value)
-                column.ranks.insert(at, rank)
-            else:
-                others[column.test, time].append(row)
-        return self._add_others(message, times, others) if others else (set(), {})
-
-    def _add_others(
-        self, message: Message, times: list[float], others: dict[Slot, list[int]]
-    ) -> tuple[set[int], dict[int, Exclusion]]:
-        resent, rejected = set[int](), {}
-        listed = {row for rows in others.values() for row in rows}
-        for row, (result, time) in enumerate(zip(message.results, times, strict=True)):
-            if row not in listed and (slot := (self._columns[result.key].test, time)) in others:
-                # It went into a column before the message's next result for its slot was seen.
-                self._remove_plain(slot)
-                others[slot].insert(0, row)
-        for slot, rows in others.items():
-            old = self._readings(slot)
-            new = [_reading(message.results[row], message) for row in rows]
-            if _are_resends(new, old):
-                resent.update(rows)
-                exclusions = resolve(old + new, self._keys) if slot in self._slots else []
-            else:
-                exclusions = self._set(slot, old + new)
-            own = zip(rows, exclusions[len(old) :], strict=False)
-            rejected.update({row: exclusion for row, exclusion in own if exclusion})
+        results = message.results
+        indexes = self._index([result.key for result in results])
+        slots = list(zip(map(self._tests.__getitem__, indexes), times, strict=True))
+        plain = [
+            type(result.value) is float and result.status and not (result.remark or result.issued)
+            for result in results
+        ]
+        resent, rejected = set[int](), dict[int, Exclusion]()
+        if not (all(plain) and self._draws.isdisjoint(times) and len(set(slots)) == len(slots)):
+            rows = self._rows_at(self._draws.intersection(times))
+            shared = {slot for slot, count in Counter(slots).items() if count > 1}
+            others: defaultdict[Slot, list[int]] = defaultdict(list)
+            for row, slot in enumerate(slots):
+                if not plain[row] or slot in rows or slot in shared or slot in self._slots:
+                    others[slot].append(row)
+                    plain[row] = False
+            resent, rejected = self._add_others(message, others, rows)
+            results, indexes = list(compress(results, plain)), list(compress(indexes, plain))
+        issued, statuses = message.issued or message.arrived, [one.status for one in results]
+        ranks = {status: Rank(status, issued, message.arrived) for status in set(statuses)}
+        self._key_index.fromlist(indexes)
+        self._times.fromlist(list(compress(times, plain)))
+        self._values.fromlist([result.value for result in results])  # type: ignore[misc]
+        self._ranks += map(ranks.__getitem__, statuses)
+        self._draws.update(times)
+        self._added = len(results)
         return resent, rejected
 
-    def move(self, slot: Slot, time: float) -> None:
-        """Give a slot's results another time."""
-        readings, target = self._readings(slot), (slot[0], time)
-        self._remove_plain(slot)
-        self._slots.pop(slot, None)
-        self._standing.pop(slot, None)
-        readings += self._readings(target)
-        if len(readings) == 1 and _is_plain(only := readings[0]):
-            column = self._columns[only.key]
-            at = bisect_left(column.times, time)
-            column.times.insert(at, time)
-            column.values.insert(at, only.value)  # type: ignore[arg-type]
-            column.ranks.insert(at, only.rank)
-        elif readings:
-            self._set(target, readings)
+    def move(self, moves: Collection[tuple[Slot, float]]) -> None:
+        """Give each of these slots' results another time."""
+        rows = self._rows_at({time for (_, old), new in moves for time in (old, new)})
+        stale = []
+        for slot, time in moves:
+            target = slot[0], time
+            if slot in rows and target not in rows and target not in self._slots:
+                rows[target] = row = rows.pop(slot)
+                self._times[row] = time
+            elif readings := self._readings(slot, rows):
+                self._set(target, readings + self._readings(target, rows))
+                stale += [rows.pop(one) for one in (slot, target) if one in rows]
+                self._slots.pop(slot, None)
+                self._standing.pop(slot, None)
+            self._draws.add(time)
+        self._delete(stale)
+        self._added = 0
 
-    def series(self, start: float) -> list[Series]:
-        """Copies of the plain numbers, from that time on."""
-        return [
-            Series(column.key, times, column.values[at:])
-            for column in self._columns.values()
-            if (times := column.times[(at := bisect_left(column.times, start)) :])
-        ]
+    def numbers(self, start: float, with_last: bool = True) -> EarlierResults:
+        """A copy of the rows from that time on, with or without the last message's.
+
+        It may also hold older rows that arrived late.
+        """
+        first = int(np.argmax(np.frombuffer(self._times) >= start)) if start > -np.inf else 0
+        rows = slice(first, len(self._times) - (0 if with_last else self._added))
+        columns = self._key_index[rows], self._values[rows], self._times[rows]
+        return EarlierResults(self._keys, *columns)
 
     def others(self, start: float) -> list[tuple[float, Reading]]:
         """The other results that count, from that time on."""
         slots = self._standing.items()
         return [(time, one) for (_, time), readings in slots if time >= start for one in readings]
 
-    def newest_numbers(self) -> Iterator[tuple[float, ObservationKey, float]]:
-        """The time, key and value of the last plain number under each key, the newest first."""
-        columns = [column for column in self._columns.values() if column.times]
-        for column in sorted(columns, key=lambda column: -column.times[-1]):
-            yield column.times[-1], column.key, column.values[-1]
+    def last_numbers(self) -> Iterator[tuple[float, ObservationKey, float]]:
+        """The time, key and value of each row, the last to arrive first."""
+        keys = map(self._keys.__getitem__, reversed(self._key_index))
+        return zip(reversed(self._times), keys, reversed(self._values), strict=True)
 
     def forget(self, before: float) -> None:
-        for column in self._columns.values():
-            column.delete(slice(bisect_left(column.times, before)))
+        self._delete(np.flatnonzero(np.frombuffer(self._times) < before).tolist())
+        self._draws = {time for time in self._draws if time >= before}
         for slot in [slot for slot in self._slots if slot[1] < before]:
             del self._slots[slot], self._standing[slot]
 
-    def _new_column(self, key: ObservationKey) -> _Column:
-        column = self._columns[key] = _Column(key, self._keys.canonical_name(key))
-        self._by_test.setdefault(column.test, []).append(column)
-        return column
+    def _add_others(
+        self, message: Message, others: dict[Slot, list[int]], rows: dict[Slot, int]
+    ) -> tuple[set[int], dict[int, Exclusion]]:
+        resent, rejected, stale = set[int](), {}, []
+        for slot, own in others.items():
+            old = self._readings(slot, rows)
+            new = [_reading(message.results[row], message) for row in own]
+            if _are_resends(new, old):
+                resent.update(own)
+                exclusions = [] if slot in rows else resolve(old + new, self._lookup)
+            else:
+                exclusions = self._set(slot, old + new)
+                stale += [rows[slot]] if slot in rows else []
+            reasons = zip(own, exclusions[len(old) :], strict=False)
+            rejected.update({row: exclusion for row, exclusion in reasons if exclusion})
+        self._delete(stale)
+        return resent, rejected
 
-    def _find(self, slot: Slot) -> tuple[_Column, int] | None:
-        test, time = slot
-        for column in self._by_test.get(test, ()):
-            at = bisect_left(column.times, time)
-            if at < len(column.times) and column.times[at] == time:
-                return column, at
-        return None
+    def _index(self, keys: list[ObservationKey]) -> list[int]:
+        known = self._indexes
+        indexes = [known.setdefault(key, len(known)) for key in keys]
+        if len(known) > (count := len(self._keys)):
+            self._keys = list(known)
+            self._tests += map(self._lookup.canonical_name, self._keys[count:])
+        return indexes
 
-    def _readings(self, slot: Slot) -> list[Reading]:
-        if found := self._find(slot):
-            column, at = found
-            return [Reading(column.key, column.values[at], column.ranks[at])]
-        return list(self._slots.get(slot, ()))
+    def _rows_at(self, times: set[float]) -> dict[Slot, int]:
+        """The row of each slot that has one at any of these times."""
+        if not times:
+            return {}
+        column = np.frombuffer(self._times)
+        found = np.flatnonzero((column >= min(times)) & (column <= max(times))).tolist()
+        return {(self._tests[self._key_index[row]], self._times[row]): row for row in found}
 
-    def _remove_plain(self, slot: Slot) -> None:
-        if found := self._find(slot):
-            found[0].delete(slice(found[1], found[1] + 1))
+    def _readings(self, slot: Slot, rows: dict[Slot, int]) -> list[Reading]:
+        if (row := rows.get(slot)) is None:
+            return self._slots.get(slot, [])
+        return [Reading(self._keys[self._key_index[row]], self._values[row], self._ranks[row])]
 
     def _set(self, slot: Slot, readings: list[Reading]) -> list[Exclusion | None]:
-        self._remove_plain(slot)
-        exclusions = resolve(readings, self._keys)
+        exclusions = resolve(readings, self._lookup)
         standing = (one for one, why in zip(readings, exclusions, strict=True) if why is None)
         self._slots[slot] = readings
         self._standing[slot] = list({(one.content, one.remark): one for one in standing}.values())
         return exclusions
+
+    def _delete(self, rows: list[int]) -> None:
+        if rows:
+            kept = np.ones(len(self._times), np.bool_)
+            kept[rows] = False
+            for column in (self._key_index, self._times, self._values):
+                column[:] = array(column.typecode, np.array(column)[kept].tobytes())
+            self._ranks = list(compress(self._ranks, kept.tolist()))
 
 
 def _reading(result: Result, message: Message) -> Reading:
@@ -166,10 +172,6 @@ def _reading(result: Result, message: Message) -> Reading:
     return Reading(
         result.key, result.value, Rank(result.status, issued, message.arrived), result.remark
     )
-
-
-def _is_plain(reading: Reading) -> bool:
-    return type(reading.value) is float and bool(reading.rank.status) and not reading.remark
 
 
 def _are_resends(new: list[Reading], old: list[Reading]) -> bool:

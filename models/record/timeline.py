@@ -1,6 +1,7 @@
 """An encounter as the messages that arrived for it, and the record that they add up to."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from math import inf, isnan, nan
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from models.record.stay import StayHistory, StayState
 from models.record.times import iso
 
 _NO_ROWS = PatientRecord(nan, None, nan, (), (), (), ())
+# How many of the last rows are tried for one that a model can use.
+_MAX_SEARCH = 100
 
 
 class Window(NamedTuple):
@@ -105,8 +108,7 @@ class Timeline:
     def results(self) -> list[tuple[float, ObservationKey, object]]:
         """The time, key and value of each result that counts, the oldest first."""
         rows = [(time, one.key, one.value) for time, one in self._results.others(-inf)]
-        for key, times, values in self._results.series(-inf):
-            rows += [(time, key, value) for time, value in zip(times, values, strict=True)]
+        rows += self._results.numbers(-inf).rows()
         return sorted(rows, key=lambda row: (row[0], row[1][0]))
 
     def record(
@@ -159,7 +161,7 @@ class Timeline:
             warnings=own.warnings,
             ignored=own.ignored,
             remarks=remarks,
-            earlier=self._results.series(start),
+            earlier=self._results.numbers(start, with_last=not addition),
         )
 
     def forget(self, before: float) -> None:
@@ -177,9 +179,9 @@ class Timeline:
     def _note_results(self, message: Message) -> None:
         times = [result.time for result in message.results]
         oldest, newest = min(times), max(times)
-        for slot, time in self._future.add(message, oldest, newest):
-            self._results.move(slot, time)
-            self.oldest = min(self.oldest, time)
+        if moves := self._future.add(message, oldest, newest):
+            self._results.move(moves)
+            oldest = min(oldest, *(time for _, time in moves))
         if stamped := [result for result in message.results if result.stamped]:
             self._stamper.note(stamped)
         self.oldest, self.newest = min(self.oldest, oldest), max(self.newest, newest)
@@ -230,7 +232,7 @@ class Timeline:
             return -inf
         latest, starts = self.end + CLOCK_TOLERANCE, []
         for seconds, keys in windows:
-            numbers = self._results.newest_numbers()
+            numbers = islice(self._results.last_numbers(), _MAX_SEARCH)
             ends = (at for at, key, value in numbers if at <= latest and keys.is_usable(key, value))
             starts.append(next(ends, -inf) - seconds)
         return min(starts)

@@ -74,7 +74,7 @@ def _as_known(connection: Connection, stay: _StayRow, keys: KeyLookup) -> Patien
     record.times, record.keys, record.values = (
         zip(*results, strict=True) if results else ((), (), ())
     )
-    record.earlier = ()
+    record.earlier = None
     if record.age != record.age:
         record.age = stay.age
     return record

@@ -7,7 +7,7 @@ import pytest
 from models.cohort.series import sort_rows
 from models.inference.predict import predict
 from models.record import RecordsBuilder
-from models.record.patient_record import Series
+from models.record.patient_record import EarlierResults
 from models.record.schema import read_record
 from models.tasks import TASKS
 from tests.records import START, ask, record, result, starter_model
@@ -36,8 +36,10 @@ def monitored():
 def with_earlier(one, code, unit, values):
     """The record after earlier messages that sent these values, an hour apart."""
     times = array("d", START.timestamp() + 3600.0 * np.arange(len(values)))
-    series = Series((code, unit, None), times, array("d", values))
-    return RecordsBuilder().add(replace(read_record(one), earlier=[series])).build()
+    rows = EarlierResults(
+        [(code, unit, None)], array("q", [0] * len(values)), array("d", values), times
+    )
+    return RecordsBuilder().add(replace(read_record(one), earlier=rows)).build()
 
 
 def answer(reply):
