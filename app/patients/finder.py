@@ -23,18 +23,15 @@ _LATE_RESULT_SECONDS = 7 * 86_400
 class EncounterFinder:
     """The encounters of one group of messages, as they change before its commit."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        cache: TimelineCache,
-        reader: Preprocessor,
-        now: float,
-        names: Collection[str],
-    ) -> None:
-        """`names` are the ids and visit numbers that the group gives."""
-        self._connection, self._cache, self._reader, self._now = connection, cache, reader, now
+    def __init__(self, cache: TimelineCache, reader: Preprocessor, now: float) -> None:
+        self._cache, self._reader, self._now = cache, reader, now
+        # Those that it has opened or borrowed, which must be given back to the cache.
         self.used: dict[str, StoredEncounter] = {}
         self._by_name: defaultdict[str | None, list[Revision]] = defaultdict(list)
+
+    def look_up(self, connection: Connection, names: Collection[str]) -> None:
+        """Begin with the ids and visit numbers that the group gives."""
+        self._connection = connection
         for stored in encounters.named(connection, names):
             self._list(stored)
 
@@ -110,9 +107,11 @@ class EncounterFinder:
         self._list(stored)
         return encounter
 
-    def reach_back(self, encounter: StoredEncounter, oldest: float) -> None:
-        """Make sure that the timeline holds what a result of that time may correct or join."""
-        since = oldest - lookback(self._reader)
+    def reach_back(self, encounter: StoredEncounter, times: Sequence[float]) -> None:
+        """Make sure that the timeline holds what results of these times may correct or join."""
+        if encounter.since == -inf or not (older := [at for at in times if at < encounter.since]):
+            return
+        since = min(older) - lookback(self._reader)
         reloaded = load(self._connection, encounter.stored, self._reader, since)
         for message in encounter.pending:
             reloaded.timeline.add(message)
@@ -125,7 +124,7 @@ class EncounterFinder:
 
     def _get(self, stored: Revision) -> StoredEncounter:
         if stored.id not in self.used:
-            self.used[stored.id] = self._cache.get(
+            self.used[stored.id] = self._cache.borrow(
                 self._connection, stored, self._reader, self._now
             )
         return self.used[stored.id]

@@ -1,6 +1,6 @@
 """Adds a group of messages to their timelines, rescores them, and stores it all in one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import inf
 
@@ -25,12 +25,13 @@ from models.record.timeline import Addition
 
 
 class GroupCommit:
-    """One attempt to store some messages. Hold the cache's lock throughout."""
+    """One attempt to store some messages."""
 
     def __init__(
         self, database: Database, cache: TimelineCache, models: ActiveModels, now: float
     ) -> None:
         self._database, self._cache, self._models, self._now = database, cache, models, now
+        self._finder = EncounterFinder(cache, models.reader, now)
         self._changed: dict[str, StoredEncounter] = {}
         self._rows: dict[Table, list[tuple[object, ...]]] = {
             tables.messages: [],
@@ -39,25 +40,26 @@ class GroupCommit:
             audit.hashes: [],
         }
 
-    def run(self, group: Sequence[Submission]) -> list[Submission]:
+    def run(
+        self, group: Sequence[Submission], on_prepared: Callable[[], None] = lambda: None
+    ) -> list[Submission]:
         """Give each submission its result, and return those that another process overtook."""
+        changes: list[Change] = []
         won: set[str] = set()
         try:
             self._store_merges(group)
-            with self._database.read() as connection:
+            with self._database.read() as connection, self._cache.lock:
                 self._add_all(connection, group)
             self._rows |= rescore(group, self._models, self._now)
-            rows = {id: encounter.row() for id, encounter in self._changed.items()}
-            if changes := [
-                Change(rows[id], one.stored.revision) for id, one in self._changed.items()
-            ]:
-                won = append(self._database, changes, self._rows)
+            changes = [Change(one.row(), one.stored.revision) for one in self._changed.values()]
+            won = append(self._database, changes, self._rows, on_prepared) if changes else won
         finally:
-            self._cache.drop(self._changed.keys() - won)
-        for id in won:
-            encounter = self._changed[id]
-            encounter.stored, encounter.pending = Revision(*rows[id][:6]), []
-            self._cache.put(encounter, self._models.reader)
+            with self._cache.lock:
+                for row, _ in changes:
+                    encounter = self._changed[row.id]
+                    encounter.stored, encounter.pending = Revision(*row[:6]), []
+                for id, encounter in self._finder.used.items():
+                    self._cache.give_back(encounter, id in won or id not in self._changed)
         return [one for one in group if not won.issuperset(one.encounter_ids)]
 
     def _store_merges(self, group: Sequence[Submission]) -> None:
@@ -81,12 +83,11 @@ class GroupCommit:
     def _add_all(self, connection: Connection, group: Sequence[Submission]) -> None:
         names = {one.record.encounter_id for one in group}
         names |= {one.record.registration.prior_visit for one in group}
-        reader, known = self._models.reader, [name for name in names if name]
-        finder = EncounterFinder(connection, self._cache, reader, self._now, known)
+        self._finder.look_up(connection, [name for name in names if name])
         for submission in group:
             submission.reset()
             try:
-                self._add(connection, finder, submission)
+                self._add(connection, submission)
             except (InvalidInputError, NotFoundError, ForbiddenError) as error:
                 submission.error = error
             else:
@@ -100,9 +101,9 @@ class GroupCommit:
             if not self._changed[id].stored.revision:
                 self._rows[audit.hashes].append((id, hash))
 
-    def _add(self, connection: Connection, finder: EncounterFinder, submission: Submission) -> None:
+    def _add(self, connection: Connection, submission: Submission) -> None:
         """Any refusal is raised before a timeline changes."""
-        record, about = submission.record, submission.record.registration
+        record, about, finder = submission.record, submission.record.registration, self._finder
         if submission.is_outcome:
             encounter = finder.by_id(record.encounter_id or "")
             if not submission.caller.reaches(encounter.timeline.state.facts.ward):
@@ -114,19 +115,13 @@ class GroupCommit:
             if about.prior_patient_ids and not (record.keys or about.events or about.moves_visit):
                 return
             prior = finder.by_visit(about.prior_visit, record) if about.prior_visit else None
-            encounter = self._find(finder, submission)
+            encounter = self._find(submission)
             # Even an unknown number is closed, so that a late message under it finds the survivor.
             if about.prior_visit and prior is not encounter:
                 prior = prior or finder.open(about.prior_visit, record)
-                self._merge_visit(connection, finder, prior, encounter)
+                self._merge_visit(connection, prior, encounter)
                 submission.encounter_ids.append(prior.id)
-        oldest = (
-            min((time for time in record.times if time == time), default=inf)
-            if encounter.since > -inf
-            else inf
-        )
-        if oldest < encounter.since:
-            finder.reach_back(encounter, oldest)
+        finder.reach_back(encounter, record.times)
 
         timeline = encounter.timeline
         warnings = identity_warnings(timeline, record) + [DAMAGED] * encounter.damaged
@@ -141,8 +136,8 @@ class GroupCommit:
             full.warnings = [*full.warnings, *warnings]
         self._forget_old(encounter, addition)
 
-    def _find(self, finder: EncounterFinder, submission: Submission) -> StoredEncounter:
-        record = submission.record
+    def _find(self, submission: Submission) -> StoredEncounter:
+        record, finder = submission.record, self._finder
         visit, zoned = record.encounter_id, record.registration.zoned
         encounter = finder.by_visit(visit, record) if visit else finder.by_patient(record)
         # A feed's results are kept until an age comes. A caller who awaits an answer is told.
@@ -150,10 +145,8 @@ class GroupCommit:
             raise record.no_age
         if encounter is None:
             return finder.open(visit or "", record)
-        if {zoned, encounter.timeline.state.facts.zoned} == {
-            True,
-            False,
-        } and not self._models.site.zone:
+        mixed = {zoned, encounter.timeline.state.facts.zoned} == {True, False}
+        if mixed and not self._models.site.zone:
             detail = (
                 "some of this stay's times have a zone and some have none, so their order is not"
                 " known; set WARDCAST_TIMEZONE to the zone of those that have none"
@@ -175,18 +168,14 @@ class GroupCommit:
         return addition
 
     def _merge_visit(
-        self,
-        connection: Connection,
-        finder: EncounterFinder,
-        prior: StoredEncounter,
-        survivor: StoredEncounter,
+        self, connection: Connection, prior: StoredEncounter, survivor: StoredEncounter
     ) -> None:
         """Copy the prior encounter's messages to the survivor, and close it."""
         copies = []
         for document in encounters.documents_after(connection, prior.stored, 0):
             with suppress(DecodeError):
                 copies.append(decode_message(document))
-        finder.reach_back(survivor, -inf)
+        self._finder.reach_back(survivor, [-inf])
         for old in [*copies, *prior.pending]:
             arrived = survivor.timeline.next_arrival(self._now)
             facts = replace(old.facts, visit_authority=None)

@@ -46,6 +46,11 @@ class Submission:
     # The answer to the request, or for a feed's results each model's traffic sample.
     answers: list[tuple[Model, Answer]] = field(default_factory=list)
 
+    @property
+    def subject(self) -> object:
+        """What it has in common with the other submissions about its encounter."""
+        return self.record.encounter_id or self.record.registration.patient_ids[:1]
+
     def as_scored(self) -> PatientRecord:
         """The record, with its encounter's age if it came without one."""
         if self.record.no_age and self.full_record:

@@ -35,6 +35,8 @@ class StoredEncounter:
     since: float = -inf
     damaged: bool = False
     pending: list[Message] = field(default_factory=list)
+    # A group of messages is changing it.
+    borrowed: bool = False
 
     @property
     def id(self) -> str:
@@ -96,36 +98,62 @@ def load(
     return encounter
 
 
+def load_recent(
+    connection: Connection, stored: Revision, reader: Preprocessor, now: float
+) -> StoredEncounter:
+    """The encounter with every result that a model may use."""
+    newest = encounters.newest_result(connection, stored.id, now + MAX_CLOCK_ERROR)
+    return load(connection, stored, reader, (newest or 0) - lookback(reader))
+
+
 class TimelineCache:
-    """The most recently used timelines. Hold `lock` while using one."""
+    """The most recently used timelines. Hold `lock` while reading or changing one."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self._reader: Preprocessor | None = None
         self._cached = OrderedDict[str, StoredEncounter]()
 
     def get(
         self, connection: Connection, stored: Revision, reader: Preprocessor, now: float
     ) -> StoredEncounter:
-        """The encounter at that revision or a later one, with every result that a model may use."""
-        if reader is not self._reader:
+        """The encounter at that revision or a later one."""
+        encounter = self._cached.get(stored.id)
+        if (
+            encounter is None
+            # The id was erased and used again.
+            or encounter.stored.opened != stored.opened
             # A new code map may give two results of one time the same test.
-            self._reader, self._cached = reader, OrderedDict()
-        encounter = self._cached.pop(stored.id, None)
-        # An id that was erased and used again has another time of opening.
-        if encounter is None or encounter.stored.opened != stored.opened:
-            newest = encounters.newest_result(connection, stored.id, now + MAX_CLOCK_ERROR)
-            encounter = load(connection, stored, reader, (newest or 0) - lookback(reader))
-        elif (known := encounter.stored.revision) < stored.revision:
+            or encounter.timeline.keys is not reader.keys
+            or (encounter.borrowed and encounter.revision < stored.revision)
+        ):
+            encounter = load_recent(connection, stored, reader, now)
+        elif (known := encounter.revision) < stored.revision:
+            documents = encounters.documents_after(connection, stored, known)
             encounter.stored = stored
-            encounter.read(encounters.documents_after(connection, stored, known))
-        self.put(encounter, reader)
+            encounter.read(documents)
+        self._put(encounter)
         return encounter
 
-    def put(self, encounter: StoredEncounter, reader: Preprocessor) -> None:
-        if reader is not self._reader:
-            self._reader, self._cached = reader, OrderedDict()
+    def borrow(
+        self, connection: Connection, stored: Revision, reader: Preprocessor, now: float
+    ) -> StoredEncounter:
+        """The encounter, for one group alone to change."""
+        encounter = self.get(connection, stored, reader, now)
+        if encounter.borrowed:
+            encounter = load_recent(connection, stored, reader, now)
+        encounter.borrowed = True
+        return encounter
+
+    def give_back(self, encounter: StoredEncounter, is_stored: bool) -> None:
+        encounter.borrowed = False
+        if is_stored:
+            self._put(encounter)
+        else:
+            self.drop([encounter.id])
+
+    def _put(self, encounter: StoredEncounter) -> None:
         self._cached[encounter.id] = encounter
+        self._cached.move_to_end(encounter.id)
         if len(self._cached) > _MAX_TIMELINES:
             self._cached.popitem(last=False)
 

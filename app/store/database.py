@@ -91,6 +91,8 @@ def _sqlite(url: URL, lock_seconds: float | None) -> Engine:
         hide_parameters=True,
         # Writers that wait for the lock must not leave readers without a connection.
         max_overflow=-1,
+        # A connection loses its cached pages whenever another writes, so prefer the last one used.
+        pool_use_lifo=True,
         connect_args={"timeout": lock_seconds or _BUSY_SECONDS},
     )
 

@@ -31,6 +31,8 @@ def named_faults() -> Iterator[None]:
         yield
     except (OperationalError, InterfaceError) as error:
         raise _named(error.orig) from error
+    except sqlite3.OperationalError as error:
+        raise _named(error) from error
     except TimeoutError as error:
         raise UnavailableError(
             "every connection to the database is busy; try again shortly"

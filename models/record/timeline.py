@@ -53,6 +53,7 @@ class Timeline:
     """The sum of an encounter's messages, which are added in their order of arrival."""
 
     def __init__(self, keys: KeyLookup) -> None:
+        self.keys = keys
         self._results, self._stay = ResultHistory(keys), StayHistory()
         self._stamper, self._future = Stamper(keys), FutureResults(keys)
         self._diagnoses: dict[tuple[str, str], _DiagnosisState] = {}

@@ -13,13 +13,14 @@ from app.patients.feed import SENDER
 router = APIRouter(tags=["feed"])
 
 _ER7: dict[str, Any] = {"content": {MEDIA_TYPE: {"schema": {"type": "string"}}}}
+_BODY = {**_ER7["content"], "text/plain": {"schema": {"type": "string"}}}
 
 
 @router.post(
     "/messages",
     response_class=Response,
     responses={200: {"description": "An ACK with AA or AE"} | _ER7},
-    openapi_extra={"requestBody": {"required": True} | _ER7},
+    openapi_extra={"requestBody": {"required": True, "content": _BODY}},
 )
 @needs("feed")
 async def receive_message(request: Request) -> Response:

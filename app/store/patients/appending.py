@@ -5,13 +5,14 @@ stored only if its revision is still that one. The statements are written as tex
 them with SQLAlchemy takes longer than running them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Table
 from sqlalchemy.dialects.postgresql.base import PGDialect
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 from app.store.database import Database
 from app.store.patients.encounters import EncounterRow
@@ -22,6 +23,9 @@ from app.store.patients.tables import encounters
 Rows = Mapping[Table, Sequence[tuple[object, ...]]]
 
 _HEADER = ", ".join(EncounterRow._fields)
+_UPDATE_HEADER = "(id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in EncounterRow._fields[2:]
+)
 _MAX_PARAMETERS = 30_000
 
 
@@ -32,38 +36,45 @@ class Change(NamedTuple):
     previous: int
 
 
-def append(database: Database, changes: Sequence[Change], rows: Rows) -> set[str]:
-    """Store the changes with their rows, and return the ids of those that were not overtaken."""
+def append(
+    database: Database, changes: Sequence[Change], rows: Rows, on_prepared: Callable[[], None]
+) -> set[str]:
+    """Store the changes with their rows, and return the ids of those that were not overtaken.
+
+    `on_prepared` is called when only the database has work left to do.
+    """
     rows = {table: values for table, values in rows.items() if values}
     if database.is_sqlite:
         with database.write() as connection:
-            return _append_to_sqlite(connection, changes, rows)
+            won = _append_to_sqlite(connection.connection.cursor(), changes, rows)
+            on_prepared()
+            return won
     with database.write_at_once() as connection:
+        on_prepared()
         return _append_to_postgresql(connection, changes, rows)
 
 
-def _append_to_sqlite(connection: Connection, changes: Sequence[Change], rows: Rows) -> set[str]:
-    ids = tuple(row.id for row, _ in changes)
-    query = f"SELECT id, revision, opened FROM encounters WHERE id IN {_marks(len(ids))}"
-    stored = {id: tuple(rest) for id, *rest in connection.exec_driver_sql(query, ids).all()}
+def _append_to_sqlite(cursor: DBAPICursor, changes: Sequence[Change], rows: Rows) -> set[str]:
+    ids = [row.id for row, _ in changes]
+    cursor.execute(
+        f"SELECT id, revision, opened FROM encounters WHERE id IN {_marks(len(ids))}", ids
+    )
+    stored = {id: (revision, opened) for id, revision, opened in cursor.fetchall()}
     won = {
         row.id: row
         for row, previous in changes
         if stored.get(row.id) == ((previous, row.opened) if previous else None)
     }
-    updates = ", ".join(f"{name} = excluded.{name}" for name in EncounterRow._fields[2:])
-    _insert(
-        connection, f"encounters ({_HEADER})", list(won.values()), f"(id) DO UPDATE SET {updates}"
-    )
+    _insert(cursor, f"encounters ({_HEADER})", list(won.values()), _UPDATE_HEADER)
     for table, values in rows.items():
         kept = values if len(won) == len(ids) else [row for row in values if row[0] in won]
         kept = kept if "encounter" in table.c else [row[1:] for row in kept]
-        _insert(connection, _target(table), kept, "DO NOTHING")
+        _insert(cursor, _target(table), kept, "DO NOTHING")
     return set(won)
 
 
 def _insert(
-    connection: Connection, target: str, rows: Sequence[tuple[object, ...]], on_conflict: str
+    cursor: DBAPICursor, target: str, rows: Sequence[tuple[object, ...]], on_conflict: str
 ) -> None:
     """One statement for many rows: `executemany` would give up the GIL and await it for each."""
     step = _MAX_PARAMETERS // len(rows[0]) if rows else 1
@@ -71,7 +82,7 @@ def _insert(
         part = rows[start : start + step]
         values = ", ".join([_marks(len(part[0]))] * len(part))
         statement = f"INSERT INTO {target} VALUES {values} ON CONFLICT {on_conflict}"
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
+        cursor.execute(statement, list(chain.from_iterable(part)))
 
 
 def _append_to_postgresql(
