@@ -51,7 +51,7 @@ def test_whoever_cannot_be_scored_comes_first_and_counts_as_intensive(api):
     refusals = {row["id"]: row["refusal"] for row in reply["patients"][:3]}
     assert "aged 18 or more" in refusals["child"]
     assert "nothing that this model can use" in refusals["bare"]
-    assert "age is required" in refusals["records[3]"]
+    assert "agee is not a known field" in refusals["records[3]"]
     assert reply["counts"]["intensive"] >= 3
     assert reply["nurses_needed"] == 4
 
