@@ -28,7 +28,8 @@ def binaries():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, durable=False):
+        self._fsync = "on" if durable else "off"
         self.binaries, self._names = binaries(), count()
         # PostgreSQL refuses to run as root, and no other user can enter pytest's folders.
         self._user = "nobody" if os.getuid() == 0 else None
@@ -49,7 +50,7 @@ class Cluster:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off -c max_connections=200"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync} -c max_connections=200"
         self._run("pg_ctl", "start", "--log=log", "--options", options)
 
     def stop(self):

@@ -25,8 +25,7 @@ class EncounterFinder:
 
     def __init__(self, cache: TimelineCache, reader: Preprocessor, now: float) -> None:
         self._cache, self._reader, self._now = cache, reader, now
-        # Those that it has opened or borrowed, which must be given back to the cache.
-        self.used: dict[str, StoredEncounter] = {}
+        self._used: dict[str, StoredEncounter] = {}
         self._by_name: defaultdict[str | None, list[Revision]] = defaultdict(list)
 
     def look_up(self, connection: Connection, names: Collection[str]) -> None:
@@ -75,7 +74,7 @@ class EncounterFinder:
             self._get(stored)
         own = [
             encounter
-            for encounter in self.used.values()
+            for encounter in self._used.values()
             if patient_relation(encounter.timeline.state.facts, ids, about.born) is Relation.SAME
             and not encounter.timeline.state.facts.merged_into
         ]
@@ -103,7 +102,7 @@ class EncounterFinder:
         if id in taken:
             raise _another_patient()
         stored = Revision(id, None if id == visit else visit, 0, self._now, self._now, None)
-        encounter = self.used[id] = StoredEncounter(stored, Timeline(self._reader.keys))
+        encounter = self._used[id] = StoredEncounter(stored, Timeline(self._reader.keys))
         self._list(stored)
         return encounter
 
@@ -123,15 +122,15 @@ class EncounterFinder:
             self._by_name[stored.visit].append(stored)
 
     def _get(self, stored: Revision) -> StoredEncounter:
-        if stored.id not in self.used:
-            self.used[stored.id] = self._cache.borrow(
+        if stored.id not in self._used:
+            self._used[stored.id] = self._cache.get(
                 self._connection, stored, self._reader, self._now
             )
-        return self.used[stored.id]
+        return self._used[stored.id]
 
     def _survivor(self, encounter: StoredEncounter) -> StoredEncounter:
         while id := encounter.timeline.state.facts.merged_into:
-            encounter = self.used.get(id) or self._get(encounters.find(self._connection, id))
+            encounter = self._used.get(id) or self._get(encounters.find(self._connection, id))
         return encounter
 
 

@@ -1,6 +1,6 @@
 """Adds a group of messages to their timelines, rescores them, and stores it all in one commit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 
@@ -40,9 +40,7 @@ class GroupCommit:
             audit.hashes: [],
         }
 
-    def run(
-        self, group: Sequence[Submission], on_prepared: Callable[[], None] = lambda: None
-    ) -> list[Submission]:
+    def run(self, group: Sequence[Submission]) -> list[Submission]:
         """Give each submission its result, and return those that another process overtook."""
         changes: list[Change] = []
         won: set[str] = set()
@@ -50,16 +48,16 @@ class GroupCommit:
             self._store_merges(group)
             with self._database.read() as connection, self._cache.lock:
                 self._add_all(connection, group)
-            self._rows |= rescore(group, self._models, self._now)
+            self._rows[tables.scores] = rescore(group, self._models, self._now)
             changes = [Change(one.row(), one.stored.revision) for one in self._changed.values()]
-            won = append(self._database, changes, self._rows, on_prepared) if changes else won
+            won = append(self._database, changes, self._rows) if changes else won
         finally:
             with self._cache.lock:
-                for row, _ in changes:
+                self._cache.drop(self._changed.keys() - won)
+                for row in (row for row, _ in changes if row.id in won):
                     encounter = self._changed[row.id]
                     encounter.stored, encounter.pending = Revision(*row[:6]), []
-                for id, encounter in self._finder.used.items():
-                    self._cache.give_back(encounter, id in won or id not in self._changed)
+                    self._cache.put(encounter)
         return [one for one in group if not won.issuperset(one.encounter_ids)]
 
     def _store_merges(self, group: Sequence[Submission]) -> None:

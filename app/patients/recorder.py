@@ -1,10 +1,14 @@
-"""Records messages in their encounters. No reply is sent before its message is on disk."""
+"""Queues the messages that join encounters, and stores them with group commit.
 
+One commit takes all that arrived during the last, so a busy feed does not pay for a disk write
+with each message. No reply is sent before its group is committed.
+"""
+
+import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence
 from math import nan
 
-from app.patients.commit_queue import CommitQueue
 from app.patients.group import GroupCommit
 from app.patients.rescoring import Submission
 from app.patients.timelines import TimelineCache
@@ -19,12 +23,14 @@ from models.record import PatientRecord
 from models.record.registration import Registration, StayEvent
 from models.record.stay import StayState
 
+_MAX_GROUP = 128
+_MAX_WAITING = 25_000
 # How long a message is tried again while other processes keep changing its encounter.
 _RETRY_SECONDS = 5
 
 
 class Recorder:
-    """Stores records, feeds' messages and outcomes, each failing only by its own fault."""
+    """Hands the waiting messages to one thread, a group at a time."""
 
     def __init__(
         self,
@@ -35,20 +41,21 @@ class Recorder:
         self._database, self._model_cache = database, model_cache
         self._count_traffic = count_traffic
         self.timelines = TimelineCache()
-        self._queue = CommitQueue(self._commit)
+        self._waiting: list[tuple[Submission, asyncio.Future[None]]] = []
+        self._writer: asyncio.Task[None] | None = None
 
     async def answer(
         self, context: PredictionContext, records: Sequence[PatientRecord], caller: Caller
     ) -> list[Answer]:
         """Store the records, and answer each from its whole encounter."""
         submissions = [Submission(record, caller, context) for record in records]
-        await self._queue.submit(submissions)
+        await self._submit(submissions)
         return list(map(_answer_of, submissions))
 
     async def record(self, records: Sequence[PatientRecord], caller: Caller) -> None:
         """Store the records of a feed's message. The first refusal is raised."""
         submissions = [Submission(record, caller) for record in records]
-        await self._queue.submit(submissions)
+        await self._submit(submissions)
         for submission in submissions:
             if submission.error:
                 raise submission.error
@@ -62,19 +69,42 @@ class Recorder:
         about = Registration(events=tuple(events))
         record = PatientRecord(nan, None, nan, (), (), (), (), encounter_id=id, registration=about)
         submission = Submission(record, caller, is_outcome=True, action=action)
-        await self._queue.submit([submission])
+        await self._submit([submission])
         if submission.error:
             raise submission.error
         assert submission.state
         return submission.state
 
-    def _commit(self, group: list[Submission], on_prepared: Callable[[], None]) -> None:
+    async def _submit(self, submissions: list[Submission]) -> None:
+        if len(self._waiting) + len(submissions) > _MAX_WAITING:
+            raise UnavailableError("too many records are waiting to be stored; try again shortly")
+        loop = asyncio.get_running_loop()
+        futures: list[asyncio.Future[None]] = [loop.create_future() for _ in submissions]
+        self._waiting += zip(submissions, futures, strict=True)
+        if self._writer is None:
+            self._writer = loop.create_task(self._write())
+        await (futures[0] if len(futures) == 1 else asyncio.gather(*futures))
+
+    async def _write(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting[:_MAX_GROUP], self._waiting[_MAX_GROUP:]
+            try:
+                await asyncio.to_thread(self._commit, [submission for submission, _ in group])
+            except UnavailableError as error:
+                # The database is down, so fail the queued messages too.
+                group, self._waiting = group + self._waiting, []
+                for future in (future for _, future in group if not future.done()):
+                    future.set_exception(error)
+            for future in (future for _, future in group if not future.done()):
+                future.set_result(None)
+        self._writer = None
+
+    def _commit(self, group: list[Submission]) -> None:
         deadline = time.monotonic() + _RETRY_SECONDS
         try:
             while group and time.monotonic() < deadline:
                 models, now = self._model_cache.current, time.time()
-                attempt = GroupCommit(self._database, self.timelines, models, now)
-                group = attempt.run(group, on_prepared)
+                group = GroupCommit(self._database, self.timelines, models, now).run(group)
         except UnavailableError:
             raise
         except Exception as error:
@@ -82,8 +112,8 @@ class Recorder:
                 group[0].error = error
             else:
                 # Halve the group until the failure is one message's own.
-                self._commit(group[: len(group) // 2], on_prepared)
-                self._commit(group[len(group) // 2 :], on_prepared)
+                self._commit(group[: len(group) // 2])
+                self._commit(group[len(group) // 2 :])
             return
         for submission in group:
             submission.error = UnavailableError("the encounter is busy; try again shortly")

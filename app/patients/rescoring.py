@@ -1,19 +1,14 @@
 """Scores each recorded message with both active models, and with any other that was asked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-import orjson
-from sqlalchemy import Table
-
-from app.formats.native import write_json
 from app.serving.model_cache import ActiveModels, LoadedModel
 from app.serving.predictor import Answer, PredictionContext, traffic_sample
 from app.store.audit import AuditAction
 from app.store.credentials.callers import Caller
-from app.store.patients import tables
 from models.errors import InvalidInputError
 from models.inference import Model, Reply
 from models.inference.predict import Summary, predict, summarize
@@ -46,11 +41,6 @@ class Submission:
     # The answer to the request, or for a feed's results each model's traffic sample.
     answers: list[tuple[Model, Answer]] = field(default_factory=list)
 
-    @property
-    def subject(self) -> object:
-        """What it has in common with the other submissions about its encounter."""
-        return self.record.encounter_id or self.record.registration.patient_ids[:1]
-
     def as_scored(self) -> PatientRecord:
         """The record, with its encounter's age if it came without one."""
         if self.record.no_age and self.full_record:
@@ -63,29 +53,25 @@ class Submission:
 
 def rescore(
     group: Sequence[Submission], models: ActiveModels, now: float
-) -> dict[Table, list[tuple[object, ...]]]:
-    """Give each submission its answers, and return the rows that record them."""
+) -> list[tuple[object, ...]]:
+    """Give each submission its answers, and return the rows of `scores` that record them."""
     by_context = defaultdict(list)
     for submission in group:
         if submission.full_record and submission.full_record.age >= 0:
             by_context[tuple(map(id, submission.context or ()))].append(submission)
-    moment = datetime.fromtimestamp(now, UTC)
-    month, answered_at = f"{moment:%Y-%m}", moment.isoformat(" ")
-    scores: list[tuple[object, ...]] = []
-    replies: list[tuple[object, ...]] = []
-    for part in by_context.values():
-        for loaded, submission, summary, reply in _score(part, models):
-            row = submission.encounter_ids[-1], loaded.model.task, loaded.version
-            if summary:
-                scores.append((row[0], submission.number, *row[1:], month, now, *summary))
-            if reply:
-                replies.append((*row, answered_at, reply))
-    return {tables.scores: scores, tables.answers: replies}
+    month = f"{datetime.fromtimestamp(now, UTC):%Y-%m}"
+    return [
+        (one.encounter_ids[-1], one.number, loaded.model.task, loaded.version, month, now, *summary)
+        for part in by_context.values()
+        for loaded, summaries in _score(part, models)
+        for one, summary in zip(part, summaries, strict=True)
+        if summary
+    ]
 
 
 def _score(
     part: list[Submission], models: ActiveModels
-) -> Iterator[tuple[LoadedModel, Submission, Summary | None, bytes | None]]:
+) -> Iterator[tuple[LoadedModel, Iterable[Summary | None]]]:
     """Score submissions of one context, with the active models before any other."""
     context, full = part[0].context, [one.full_record for one in part if one.full_record]
     scorers = {(one.model.task, one.version): one for one in models.loaded}
@@ -95,39 +81,27 @@ def _score(
     built, differs = None, any(record.remarks for record in full)
     for loaded in scorers.values():
         built = loaded.build(full) if built is None or differs else built
-        if context and loaded is context.loaded:
-            results = context.replies(*built)
-            # A record that is refused for a bad value is stored, and scored without it.
-            refused = any(isinstance(result, Exception) for result in results)
-            summaries = summarize(loaded.model, built[1]) if refused else map(_summary, results)
-            for one, result, summary in zip(part, results, summaries, strict=True):
-                yield loaded, one, summary, _answer(context, one, result)
-        elif context:
-            for one, summary in zip(part, summarize(loaded.model, built[1]), strict=True):
-                yield loaded, one, summary, None
-        else:
-            for one, result in zip(part, predict(loaded.model, built[1], True), strict=True):
-                if one.record.keys and not _is_made_up(one.record):
-                    one.answers.append(
-                        (loaded.model, Answer(b"", traffic_sample(one.as_scored(), result)))
-                    )
-                yield loaded, one, _summary(result), None
+        if context and loaded is not context.loaded:
+            yield loaded, summarize(loaded.model, built[1])
+            continue
+        results = context.replies(*built) if context else predict(loaded.model, built[1], True)
+        for submission, result in zip(part, results, strict=True):
+            _answer(submission, loaded.model, result)
+        # A record that is refused for a bad value is stored, and scored without it.
+        refused = context and any(isinstance(result, Exception) for result in results)
+        yield loaded, summarize(loaded.model, built[1]) if refused else map(_summary, results)
 
 
-def _answer(
-    context: PredictionContext, submission: Submission, result: Reply | InvalidInputError
-) -> bytes | None:
-    """Give the submission its answer, and return the reply to store."""
+def _answer(submission: Submission, model: Model, result: Reply | InvalidInputError) -> None:
+    record, context = submission.as_scored(), submission.context
     try:
-        answer = context.answer(submission.as_scored(), result)
+        if context:
+            submission.answers.append((model, context.answer(record, result)))
+        elif record.keys and not _is_made_up(record):
+            submission.answers.append((model, Answer(b"", traffic_sample(record, result))))
     except Exception as error:
         # The message is sound and is stored, and no other is affected.
         submission.error = error
-        return None
-    submission.answers.append((context.loaded.model, answer))
-    if isinstance(answer.content, bytes) and context.format.write is write_json:
-        return answer.content
-    return orjson.dumps(result) if isinstance(result, dict) else None
 
 
 def _summary(reply: Reply | InvalidInputError) -> Summary | None:

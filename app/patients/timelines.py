@@ -35,8 +35,6 @@ class StoredEncounter:
     since: float = -inf
     damaged: bool = False
     pending: list[Message] = field(default_factory=list)
-    # A group of messages is changing it.
-    borrowed: bool = False
 
     @property
     def id(self) -> str:
@@ -98,14 +96,6 @@ def load(
     return encounter
 
 
-def load_recent(
-    connection: Connection, stored: Revision, reader: Preprocessor, now: float
-) -> StoredEncounter:
-    """The encounter with every result that a model may use."""
-    newest = encounters.newest_result(connection, stored.id, now + MAX_CLOCK_ERROR)
-    return load(connection, stored, reader, (newest or 0) - lookback(reader))
-
-
 class TimelineCache:
     """The most recently used timelines. Hold `lock` while reading or changing one."""
 
@@ -124,34 +114,19 @@ class TimelineCache:
             or encounter.stored.opened != stored.opened
             # A new code map may give two results of one time the same test.
             or encounter.timeline.keys is not reader.keys
-            or (encounter.borrowed and encounter.revision < stored.revision)
+            # Its own commit is under way, and another process has overtaken it.
+            or (encounter.pending and encounter.revision < stored.revision)
         ):
-            encounter = load_recent(connection, stored, reader, now)
+            newest = encounters.newest_result(connection, stored.id, now + MAX_CLOCK_ERROR)
+            encounter = load(connection, stored, reader, (newest or 0) - lookback(reader))
         elif (known := encounter.revision) < stored.revision:
             documents = encounters.documents_after(connection, stored, known)
             encounter.stored = stored
             encounter.read(documents)
-        self._put(encounter)
+        self.put(encounter)
         return encounter
 
-    def borrow(
-        self, connection: Connection, stored: Revision, reader: Preprocessor, now: float
-    ) -> StoredEncounter:
-        """The encounter, for one group alone to change."""
-        encounter = self.get(connection, stored, reader, now)
-        if encounter.borrowed:
-            encounter = load_recent(connection, stored, reader, now)
-        encounter.borrowed = True
-        return encounter
-
-    def give_back(self, encounter: StoredEncounter, is_stored: bool) -> None:
-        encounter.borrowed = False
-        if is_stored:
-            self._put(encounter)
-        else:
-            self.drop([encounter.id])
-
-    def _put(self, encounter: StoredEncounter) -> None:
+    def put(self, encounter: StoredEncounter) -> None:
         self._cached[encounter.id] = encounter
         self._cached.move_to_end(encounter.id)
         if len(self._cached) > _MAX_TIMELINES:

@@ -99,6 +99,8 @@ def _sqlite(url: URL, lock_seconds: float | None) -> Engine:
     @event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None
+        # A feed writes the same pages again and again, and a checkpoint copies each only once.
+        connection.execute("PRAGMA wal_autocheckpoint = 4000")
         connection.execute("PRAGMA foreign_keys = ON")
         # A deleted dataset must not linger in the file's free pages.
         connection.execute("PRAGMA secure_delete = ON")

@@ -132,8 +132,12 @@ def wardcast_settings(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def wardcast(folder: Path, first: Workload, worker: bool = False) -> Iterator[Server]:
+def wardcast(
+    folder: Path, first: Workload, worker: bool = False, processes: int = 1, database_url: str = ""
+) -> Iterator[Server]:
     port = free_port()
     command = [BIN / "wardcast", "serve", "--port", port, *([] if worker else ["--no-worker"])]
-    with serving(command, port, first, wardcast_settings(folder), folder) as server:
+    command += ["--workers", processes]
+    env = wardcast_settings(folder) | {"WARDCAST_DATABASE_URL": database_url}
+    with serving(command, port, first, env, folder) as server:
         yield server

@@ -5,7 +5,7 @@ stored only if its revision is still that one. The statements are written as tex
 them with SQLAlchemy takes longer than running them.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -36,21 +36,13 @@ class Change(NamedTuple):
     previous: int
 
 
-def append(
-    database: Database, changes: Sequence[Change], rows: Rows, on_prepared: Callable[[], None]
-) -> set[str]:
-    """Store the changes with their rows, and return the ids of those that were not overtaken.
-
-    `on_prepared` is called when only the database has work left to do.
-    """
+def append(database: Database, changes: Sequence[Change], rows: Rows) -> set[str]:
+    """Store the changes with their rows, and return the ids of those that were not overtaken."""
     rows = {table: values for table, values in rows.items() if values}
     if database.is_sqlite:
         with database.write() as connection:
-            won = _append_to_sqlite(connection.connection.cursor(), changes, rows)
-            on_prepared()
-            return won
+            return _append_to_sqlite(connection.connection.cursor(), changes, rows)
     with database.write_at_once() as connection:
-        on_prepared()
         return _append_to_postgresql(connection, changes, rows)
 
 

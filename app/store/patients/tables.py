@@ -92,7 +92,7 @@ patient_ids = _log_table(
     Index("patient_ids_by_encounter", "encounter"),
 )
 
-# The whole replies that callers were given.
+# The whole replies that release 0.1.0 stored. They stay until their encounter is erased.
 answers = _log_table(
     "answers",
     Column("task", String, nullable=False),
