@@ -23,6 +23,8 @@ from app.errors import plain_problem
 STALL_SECONDS = 30
 MAX_CONNECTIONS = 4096
 _MAX_HEAD_BYTES = 2**20
+# How many requests a connection carries, where several processes share the port.
+_SHARED_REQUESTS = 100
 # For the database, the models and child processes.
 _SPARE_FILES = 128
 
@@ -31,7 +33,7 @@ class HttpConnection(HttpToolsProtocol):
     """uvicorn's connection, which also knows when its caller last sent or read a byte."""
 
     _open: ClassVar[set["HttpConnection"]] = set()
-    _unsent = _head_bytes = 0
+    _unsent = _head_bytes = _requests = 0
     _running: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -73,7 +75,10 @@ class HttpConnection(HttpToolsProtocol):
             connection._drop(408, f"nothing more of the request came for {seconds} s")
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._running = cycle
+        self._running, self._requests = cycle, self._requests + 1
+        # One process may accept a whole burst of connections. The idlest gets each that returns.
+        if self._requests == _SHARED_REQUESTS and self.config.workers > 1:
+            cycle.keep_alive = False
         super()._start_asgi_task(cycle, app)
 
     def _is_stalled(self, seconds: float) -> bool:

@@ -72,7 +72,9 @@ class BoardBuilder:
             check_size(sum(stored.updated > now - _OVERDUE_SECONDS for stored in current))
             shown, records, quiet = [], [], []
             for stored in sorted(current[:MAX_PATIENTS]):
+                # For one at a time, so that loading a whole ward does not hold up the feed.
                 with cache.lock:
+                    cache.catch_up(connection, [stored], models.reader)
                     encounter = cache.get(connection, stored, models.reader, now)
                     records.append(encounter.timeline.record(models.windows))
                     quiet.append(now - encounter.last_result_time)

@@ -31,7 +31,9 @@ class EncounterFinder:
     def look_up(self, connection: Connection, names: Collection[str]) -> None:
         """Begin with the ids and visit numbers that the group gives."""
         self._connection = connection
-        for stored in encounters.named(connection, names):
+        named = encounters.named(connection, names)
+        self._cache.catch_up(connection, named, self._reader)
+        for stored in named:
             self._list(stored)
 
     def by_id(self, id: str) -> StoredEncounter:

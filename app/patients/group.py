@@ -46,7 +46,7 @@ class GroupCommit:
         won: set[str] = set()
         try:
             self._store_merges(group)
-            with self._database.read() as connection, self._cache.lock:
+            with self._database.read(by_key=True) as connection, self._cache.lock:
                 self._add_all(connection, group)
             self._rows[tables.scores] = rescore(group, self._models, self._now)
             changes = [Change(one.row(), one.stored.revision) for one in self._changed.values()]
@@ -170,7 +170,7 @@ class GroupCommit:
     ) -> None:
         """Copy the prior encounter's messages to the survivor, and close it."""
         copies = []
-        for document in encounters.documents_after(connection, prior.stored, 0):
+        for document in encounters.documents_since(connection, prior.stored, -inf):
             with suppress(DecodeError):
                 copies.append(decode_message(document))
         self._finder.reach_back(survivor, [-inf])

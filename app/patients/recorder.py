@@ -25,8 +25,8 @@ from models.record.stay import StayState
 
 _MAX_GROUP = 128
 _MAX_WAITING = 25_000
-# How long a message is tried again while other processes keep changing its encounter.
-_RETRY_SECONDS = 5
+# How often a message is tried while other processes keep changing its encounter.
+_MAX_ATTEMPTS = 100
 
 
 class Recorder:
@@ -87,36 +87,38 @@ class Recorder:
 
     async def _write(self) -> None:
         while self._waiting:
-            group, self._waiting = self._waiting[:_MAX_GROUP], self._waiting[_MAX_GROUP:]
+            # One that was overtaken twice goes alone, which gives others less time to do so again.
+            size = 1 if self._waiting[0][0].attempts > 1 else _MAX_GROUP
+            group, self._waiting = dict(self._waiting[:size]), self._waiting[size:]
             try:
-                await asyncio.to_thread(self._commit, [submission for submission, _ in group])
+                overtaken = await asyncio.to_thread(self._commit, list(group))
             except UnavailableError as error:
                 # The database is down, so fail the queued messages too.
-                group, self._waiting = group + self._waiting, []
-                for future in (future for _, future in group if not future.done()):
-                    future.set_exception(error)
-            for future in (future for _, future in group if not future.done()):
+                group, self._waiting, overtaken = group | dict(self._waiting), [], []
+                for submission in group:
+                    submission.error = error
+            self._waiting[:0] = [(submission, group.pop(submission)) for submission in overtaken]
+            for future in (future for future in group.values() if not future.done()):
                 future.set_result(None)
         self._writer = None
 
-    def _commit(self, group: list[Submission]) -> None:
-        deadline = time.monotonic() + _RETRY_SECONDS
+    def _commit(self, group: list[Submission]) -> list[Submission]:
+        """Store the group, and return those of it that must be tried again."""
+        models, now = self._model_cache.current, time.time()
         try:
-            while group and time.monotonic() < deadline:
-                models, now = self._model_cache.current, time.time()
-                group = GroupCommit(self._database, self.timelines, models, now).run(group)
+            overtaken = GroupCommit(self._database, self.timelines, models, now).run(group)
         except UnavailableError:
             raise
         except Exception as error:
-            if len(group) == 1:
-                group[0].error = error
-            else:
+            if half := len(group) // 2:
                 # Halve the group until the failure is one message's own.
-                self._commit(group[: len(group) // 2])
-                self._commit(group[len(group) // 2 :])
-            return
-        for submission in group:
+                return self._commit(group[:half]) + self._commit(group[half:])
+            group[0].error = error
+            return []
+        for submission in overtaken:
+            submission.attempts += 1
             submission.error = UnavailableError("the encounter is busy; try again shortly")
+        return [submission for submission in overtaken if submission.attempts < _MAX_ATTEMPTS]
 
 
 def _answer_of(submission: Submission) -> Answer:

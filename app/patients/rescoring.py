@@ -18,7 +18,7 @@ from models.record.stay import StayState
 from models.tasks import LEVELS
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Submission:
     """A record to store, and what became of it."""
 
@@ -31,6 +31,8 @@ class Submission:
     # What the audit trail calls it.
     action: AuditAction = "record"
 
+    # How often another process has changed its encounter first.
+    attempts: int = 0
     error: Exception | None = None
     # The encounters that it changed, its own last.
     encounter_ids: list[str] = field(default_factory=list)

@@ -21,6 +21,8 @@ from models.record.timeline import Timeline
 DAMAGED = "A stored message of this encounter is damaged, so a critical result may be missing."
 
 _MAX_TIMELINES = 4096
+# With more messages than this to read, a timeline is loaded afresh, and only its recent part.
+_MAX_BEHIND = 200
 # A model's window ends at the newest result that it can use, which may not be the newest of all.
 _WINDOWS_KEPT = 3
 
@@ -103,26 +105,32 @@ class TimelineCache:
         self.lock = threading.Lock()
         self._cached = OrderedDict[str, StoredEncounter]()
 
+    def catch_up(
+        self, connection: Connection, revisions: Iterable[Revision], reader: Preprocessor
+    ) -> None:
+        """Add what other processes have stored, with one query for all that lack little."""
+        behind = {}
+        for stored in revisions:
+            encounter = self._valid(stored, reader) or StoredEncounter(
+                stored._replace(revision=0), Timeline(reader.keys)
+            )
+            if not encounter.pending and 0 < stored.revision - encounter.revision <= _MAX_BEHIND:
+                behind[stored.id] = encounter, stored
+        ranges = [(id, old.revision, new.revision) for id, (old, new) in behind.items()]
+        for id, documents in encounters.documents_between(connection, ranges).items():
+            encounter, stored = behind[id]
+            encounter.stored = stored
+            encounter.read(documents)
+            self.put(encounter)
+
     def get(
         self, connection: Connection, stored: Revision, reader: Preprocessor, now: float
     ) -> StoredEncounter:
         """The encounter at that revision or a later one."""
-        encounter = self._cached.get(stored.id)
-        if (
-            encounter is None
-            # The id was erased and used again.
-            or encounter.stored.opened != stored.opened
-            # A new code map may give two results of one time the same test.
-            or encounter.timeline.keys is not reader.keys
-            # Its own commit is under way, and another process has overtaken it.
-            or (encounter.pending and encounter.revision < stored.revision)
-        ):
+        encounter = self._valid(stored, reader)
+        if encounter is None or encounter.revision < stored.revision:
             newest = encounters.newest_result(connection, stored.id, now + MAX_CLOCK_ERROR)
             encounter = load(connection, stored, reader, (newest or 0) - lookback(reader))
-        elif (known := encounter.revision) < stored.revision:
-            documents = encounters.documents_after(connection, stored, known)
-            encounter.stored = stored
-            encounter.read(documents)
         self.put(encounter)
         return encounter
 
@@ -135,6 +143,14 @@ class TimelineCache:
     def drop(self, ids: Iterable[str]) -> None:
         for id in ids:
             self._cached.pop(id, None)
+
+    def _valid(self, stored: Revision, reader: Preprocessor) -> StoredEncounter | None:
+        """None if the id was erased and used again, or the code map or the models have changed."""
+        cached = self._cached.get(stored.id)
+        same = (
+            cached and cached.stored.opened == stored.opened and cached.timeline.keys is reader.keys
+        )
+        return cached if same else None
 
 
 def lookback(reader: Preprocessor) -> float:

@@ -27,6 +27,7 @@ class Database:
         self.url = _url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = (_sqlite if self.is_sqlite else _postgresql)(self.url, lock_seconds)
+        self._by_key = self.engine if self.is_sqlite else _postgresql(self.url, lock_seconds, True)
         self._connecting, self._writing = CircuitBreaker(), LastFault()
         self._locking = defaultdict[str | None, CircuitBreaker](CircuitBreaker)
 
@@ -36,9 +37,10 @@ class Database:
         return self._connecting.message or self._writing.message
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self, by_key: bool = False) -> Iterator[Connection]:
+        """`by_key` is quicker where each statement finds a few rows by key, and stands alone."""
         with self._connecting.guarded():
-            connection = self.engine.connect()
+            connection = (self._by_key if by_key else self.engine).connect()
         with named_faults(), connection:
             yield connection
 
@@ -53,11 +55,12 @@ class Database:
     @contextmanager
     def write_at_once(self) -> Iterator[Connection]:
         """A connection that commits each statement as it runs, and so holds no lock between."""
-        with self.read() as connection, self._writing.noted():
-            yield connection.execution_options(isolation_level="AUTOCOMMIT")
+        with self.read(by_key=True) as connection, self._writing.noted():
+            yield connection
 
     def close(self) -> None:
         self.engine.dispose()
+        self._by_key.dispose()
 
     def _lock(self, connection: Connection, lock: str | None) -> None:
         if self.is_sqlite:
@@ -108,8 +111,8 @@ def _sqlite(url: URL, lock_seconds: float | None) -> Engine:
     return engine
 
 
-def _postgresql(url: URL, lock_seconds: float | None) -> Engine:
+def _postgresql(url: URL, lock_seconds: float | None, by_key: bool = False) -> Engine:
     # Imported here, so that an installation on SQLite does not load psycopg.
     from app.store.postgresql import open_engine
 
-    return open_engine(url, lock_seconds)
+    return open_engine(url, lock_seconds, by_key)

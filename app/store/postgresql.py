@@ -35,17 +35,28 @@ _END_PAUSED = f"""
 _IDLE = f"""
     SELECT pid FROM pg_stat_activity
     WHERE starts_with(state, 'idle') AND state_change < now() - interval '{_ANSWER_SECONDS} s'"""
+# A plan that is made while a table is small scans it whole, and is kept as the table grows.
+_USE_INDEXES = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET jit = off; SET plan_cache_mode = force_generic_plan"""
 
 T = TypeVar("T")
 
 
-def open_engine(url: URL, lock_seconds: float | None) -> Engine:
+def open_engine(url: URL, lock_seconds: float | None, by_key: bool = False) -> Engine:
+    """With `by_key`, for statements that find their rows by key and need no transaction."""
     options = {
         "connect_timeout": _ANSWER_SECONDS,
         "tcp_user_timeout": 10_000,
         "fallback_application_name": "wardcast",
     }
-    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=options)
+    engine = create_engine(
+        url,
+        hide_parameters=True,
+        pool_pre_ping=True,
+        connect_args=options,
+        **({"isolation_level": "AUTOCOMMIT"} if by_key else {}),
+    )
     monitor = _ServerMonitor({**engine.dialect.create_connect_args(url)[1], **options})
 
     @event.listens_for(engine, "do_connect")
@@ -55,7 +66,9 @@ def open_engine(url: URL, lock_seconds: float | None) -> Engine:
         connection = monitor.connect(parameters)
         if lock_seconds:
             connection.execute(f"SET lock_timeout = '{lock_seconds} s'")
-            connection.commit()
+        if by_key:
+            connection.execute(_USE_INDEXES)
+        connection.commit()
         return connection
 
     return engine

@@ -59,9 +59,10 @@ def as_json(task: str, records: list[Json], query: str = "") -> Workload:
     return Workload(f"/predict/{task}{query}", list(map(_compact, records)), EXPECTED[task])
 
 
-def as_encounters(task: str, records: list[Json]) -> Workload:
-    """Four messages to an encounter."""
-    return as_json(task, [record | {"encounter_id": "@ID@"} for record in records])
+def as_encounters(task: str, records: list[Json], at_once: bool = True) -> Workload:
+    """Four messages to an encounter, one after another or among other encounters'."""
+    id = "@ID@" if at_once else "@BED@"
+    return as_json(task, [{"encounter_id": id} | record for record in records])
 
 
 def as_batch(task: str, records: list[Json], size: int) -> Workload:

@@ -1,31 +1,41 @@
 """Recording with one API process and with two: `python -m benchmarks.speed.processes`."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.speed import bodies
-from benchmarks.speed.load import wardcast
+from benchmarks.speed.load import Workload, wardcast
 from tests.postgres import Cluster
 
-ROUNDS, SECONDS, CONNECTIONS = 3, 3, 32
+ROUNDS, SECONDS, CONNECTIONS = 7, 2, 32
 
 
-def rate(url: str, processes: int) -> float:
-    workload = bodies.as_encounters("survival", bodies.panels())
-    with TemporaryDirectory() as folder:
-        with wardcast(Path(folder), workload, processes=processes, database_url=url) as server:
-            server.checked_load(workload, CONNECTIONS, SECONDS)
-            return server.checked_load(workload, CONNECTIONS, SECONDS).rate
+def compare(workload: Workload, new_url: Callable[[], str]) -> str:
+    """The median rates of one process and of two, which take turns."""
+    with ExitStack() as stack:
+        servers = []
+        for processes in (1, 2):
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            server = wardcast(folder, workload, processes=processes, database_url=new_url())
+            servers.append(stack.enter_context(server))
+            servers[-1].checked_load(workload, CONNECTIONS, 3 * SECONDS)
+        rounds = [
+            [server.checked_load(workload, CONNECTIONS, SECONDS).rate for server in servers]
+            for _ in range(ROUNDS)
+        ]
+    return " | ".join(f"{median(rates):,.0f}" for rates in zip(*rounds, strict=True))
 
 
 def main() -> None:
-    print("| recorded messages a second | 1 process | 2 processes |\n|---|---|---|")
+    print("| database | an encounter's messages | 1 process | 2 processes |\n|---|---|---|---|")
     with Cluster(durable=True) as cluster:
-        for name, new_url in (("SQLite", str), ("PostgreSQL", cluster.new_database)):
-            rounds = [(rate(new_url(), 1), rate(new_url(), 2)) for _ in range(ROUNDS)]
-            one, two = map(median, zip(*rounds, strict=True))
-            print(f"| {name} | {one:,.0f} | {two:,.0f} |")
+        for database, new_url in (("PostgreSQL", cluster.new_database), ("SQLite", str)):
+            for name, at_once in (("apart", False), ("four at once", True)):
+                workload = bodies.as_encounters("survival", bodies.panels(), at_once)
+                print(f"| {database} | {name} | {compare(workload, new_url)} |")
 
 
 if __name__ == "__main__":

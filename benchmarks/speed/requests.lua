@@ -1,5 +1,6 @@
 -- For wrk: POST each line of a file in turn, count the replies that lack an expected word, and end
--- with one line of JSON. In a body, @ID@ becomes a number that changes with every fourth request.
+-- with one line of JSON. In a body, @ID@ becomes a number that changes with every fourth request,
+-- and @BED@ one that four requests share, a hundred apart.
 local bodies, ready, threads, sent = {}, {}, {}, 0
 wrong = 0
 
@@ -11,15 +12,18 @@ function init(args)
   wrk.method, word, run = "POST", args[2], args[3]
   for line in io.lines(args[1]) do
     table.insert(bodies, line)
-    ready[#bodies] = not line:find("@ID@", 1, true) and wrk.format(nil, nil, nil, line)
+    ready[#bodies] = not line:find("@%u+@") and wrk.format(nil, nil, nil, line)
   end
 end
 
 function request()
   sent = sent + 1
   local index = sent % #bodies + 1
-  local id = run .. math.floor(sent / 4)
-  return ready[index] or wrk.format(nil, nil, nil, (bodies[index]:gsub("@ID@", id, 1)))
+  if ready[index] then
+    return ready[index]
+  end
+  local ids = {ID = run .. math.floor(sent / 4), BED = run .. math.floor(sent / 400) .. "-" .. sent % 100}
+  return wrk.format(nil, nil, nil, (bodies[index]:gsub("@(%u+)@", ids, 1)))
 end
 
 function response(status, _, body)

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import Column, Connection, Table
 from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.engine.interfaces import DBAPICursor
@@ -82,10 +83,13 @@ def _append_to_postgresql(
 ) -> set[str]:
     """In one statement, so that a process that is paused holds no lock."""
     headers = [(*row, previous) for row, previous in sorted(changes, key=lambda one: one.row.id)]
-    columns = (
-        list(column) for table in (headers, *rows.values()) for column in zip(*table, strict=True)
-    )
-    return set(connection.exec_driver_sql(_statement(tuple(rows)), tuple(columns)).scalars())
+    # As JSON, since the driver takes many times as long to write arrays.
+    documents = (orjson.dumps(one, default=_as_json).decode() for one in (headers, *rows.values()))
+    return set(connection.exec_driver_sql(_statement(tuple(rows)), tuple(documents)).scalars())
+
+
+def _as_json(document: bytes) -> str:
+    return f"\\x{document.hex()}"
 
 
 @cache
@@ -95,7 +99,7 @@ def _statement(tables: tuple[Table, ...]) -> str:
     inserts = "".join(map(_insert_if_won, tables))
     return f"""
         WITH sent({_HEADER}, previous) AS (
-            SELECT * FROM {_unnest([*header, encounters.c.revision])}
+            {_from_json([*header, encounters.c.revision])}
         ), created AS (
             INSERT INTO encounters ({_HEADER}) SELECT {_HEADER} FROM sent WHERE previous = 0
             ON CONFLICT DO NOTHING RETURNING id
@@ -114,7 +118,7 @@ def _insert_if_won(table: Table) -> str:
     others = [column for column in _columns(table) if column.name != "encounter"]
     return (
         f", {table.name}_added AS (INSERT INTO {_target(table)} SELECT {_names(_columns(table))}"
-        f" FROM {_unnest([encounters.c.id, *others])} AS sent(encounter, {_names(others)})"
+        f" FROM ({_from_json([encounters.c.id, *others])}) AS sent(encounter, {_names(others)})"
         " WHERE encounter IN (SELECT id FROM won) ON CONFLICT DO NOTHING)"
     )
 
@@ -123,9 +127,11 @@ def _names(columns: Sequence[Column[Any]]) -> str:
     return ", ".join(column.name for column in columns)
 
 
-def _unnest(columns: Sequence[Column[Any]]) -> str:
-    arrays = (f"%b::{column.type.compile(PGDialect())}[]" for column in columns)  # type: ignore[no-untyped-call]
-    return f"unnest({', '.join(arrays)})"
+def _from_json(columns: Sequence[Column[Any]]) -> str:
+    """Selects the rows of a parameter that is a JSON array of arrays."""
+    types = (column.type.compile(PGDialect()) for column in columns)  # type: ignore[no-untyped-call]
+    cells = ", ".join(f"(cells->>{index})::{kind}" for index, kind in enumerate(types))
+    return f"SELECT {cells} FROM jsonb_array_elements(%s::jsonb) AS cells"
 
 
 def _columns(table: Table) -> list[Column[Any]]:

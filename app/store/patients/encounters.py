@@ -1,6 +1,8 @@
 """Reads stored encounters, their messages and their scores. This is patient data."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, text, union_all
@@ -54,8 +56,6 @@ class UnknownEncounterError(NotFoundError):
 _REVISIONS = select(*(encounters.c[name] for name in Revision._fields))
 _of_encounter = messages.c.encounter == bindparam("id")
 _stored = messages.c.number, messages.c.document
-_known = _of_encounter, messages.c.number <= bindparam("revision")
-_AFTER = select(*_stored).where(*_known, messages.c.number > bindparam("after"))
 _SINCE = union_all(
     select(*_stored).where(_of_encounter, messages.c.newest >= bindparam("since")),
     # As text, since SQLite uses the partial index only for the same words.
@@ -75,11 +75,15 @@ def named(connection: Connection, names: Collection[str]) -> list[Revision]:
     # No stored id holds a NUL, and PostgreSQL fails on one.
     if not (names := [name for name in names if "\x00" not in name]):
         return []
-    # As text, since every group of messages asks this.
-    marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(names))
-    columns = ", ".join(Revision._fields)
+    marks, columns = ", ".join("?" * len(names)), ", ".join(Revision._fields)
     query = f"SELECT {columns} FROM encounters WHERE id IN ({marks}) OR visit IN ({marks})"
-    return list(map(Revision._make, connection.exec_driver_sql(query, (*names, *names)).all()))
+    return list(map(Revision._make, _run(connection, query, *names, *names)))
+
+
+def _run(connection: Connection, query: str, *parameters: object) -> Sequence[Sequence[Any]]:
+    """For the queries of every group of messages, which take less time to run than to build."""
+    text = query if connection.dialect.name == "sqlite" else query.replace("?", "%s")
+    return connection.exec_driver_sql(text, parameters).all()
 
 
 def find(connection: Connection, id: str) -> Revision:
@@ -154,9 +158,19 @@ def documents_since(connection: Connection, encounter: Revision, since: float) -
     return [by_number[number] for number in sorted(by_number)]
 
 
-def documents_after(connection: Connection, encounter: Revision, number: int) -> list[bytes]:
-    bounds = {"id": encounter.id, "revision": encounter.revision, "after": number}
-    return [row.document for row in connection.execute(_AFTER.order_by(messages.c.number), bounds)]
+def documents_between(
+    connection: Connection, ranges: Sequence[tuple[str, int, int]]
+) -> dict[str, list[bytes]]:
+    """In order, each encounter's messages after one number and up to another."""
+    documents = defaultdict(list)
+    if ranges:
+        query = f"""
+            WITH wanted(id, after, last) AS (VALUES {", ".join(["(?, ?, ?)"] * len(ranges))})
+            SELECT encounter, document FROM wanted CROSS JOIN messages
+            WHERE encounter = wanted.id AND number > after AND number <= last ORDER BY number"""
+        for id, document in _run(connection, query, *chain(*ranges)):
+            documents[id].append(document)
+    return documents
 
 
 def documents_until(connection: Connection, id: str, moment: float) -> Iterator[bytes]:
