@@ -15,6 +15,8 @@ from models.record import Records
 
 # A key of `Source.left_out`.
 STAYS_WITHOUT_AGE = "stays with no age"
+# The fields of `Stays` that are times.
+EVENT_TIMES = ("died_at", "discharged_at", "icu_at")
 
 
 @dataclass
@@ -31,12 +33,15 @@ class Stays:
     # Death at any time on record, and the final length of stay. Few formats have them.
     died_ever: Floats = field(default_factory=lambda: np.empty(0))
     length_hours: Floats = field(default_factory=lambda: np.empty(0))
+    # Seconds since 1970: death in hospital, discharge, and the first move into an ICU.
+    died_at: Floats = field(default_factory=lambda: np.empty(0))
+    discharged_at: Floats = field(default_factory=lambda: np.empty(0))
+    icu_at: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
-        if not len(self.died_ever):
-            self.died_ever = np.full(len(self.died), np.nan)
-        if not len(self.length_hours):
-            self.length_hours = np.full(len(self.died), np.nan)
+        for name in ("died_ever", "length_hours", *EVENT_TIMES):
+            if not len(getattr(self, name)):
+                setattr(self, name, np.full(len(self.died), np.nan))
 
     def take(self, chosen: Ints) -> "Stays":
         return Stays(*(getattr(self, column.name)[chosen] for column in fields(self)))

@@ -103,7 +103,7 @@ def truncate(dataset: Dataset, hours: float, undated_diagnoses: bool) -> Dataset
     """
     dataset = truncate_diagnoses(dataset, hours, undated_diagnoses)
     records = dataset.records
-    early = ~(records.time > (starts_of(records) + hours * 3600)[owners(records.offsets)])
+    early = ~(records.arrivals() > (starts_of(records) + hours * 3600)[owners(records.offsets)])
     cut = replace(
         records,
         offsets=offsets_of(early.astype(np.int64))[records.offsets],
@@ -112,6 +112,7 @@ def truncate(dataset: Dataset, hours: float, undated_diagnoses: bool) -> Dataset
         time=records.time[early],
         exclusion=records.exclusion[early],
         details={},
+        available_at=records.available_at[early] if len(records.available_at) else np.empty(0),
     )
     source = dataset.source.without(f"results after the first {hours:g} hours", (~early).sum())
     return Dataset(cut, dataset.stays, source)

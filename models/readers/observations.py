@@ -20,6 +20,8 @@ class Observations:
     keys: Column[ObservationKey]
     values: Column[float | Exclusion]
     times: Column[float]
+    # When each result could first be seen, where the source says.
+    available_at: Column[float] | None = None
 
 
 def parse_values(cells: Column[str], decimal_comma: bool = False) -> Column[float | Exclusion]:
@@ -46,6 +48,7 @@ def build_records(
     keys: dict[ObservationKey, int] = {}
     key_index, exclusion = np.empty(len(positions), np.int64), np.empty(len(positions), np.int8)
     value, time = np.empty(len(positions)), np.empty(len(positions))
+    available_at = np.full(len(positions) * any(p.available_at is not None for p in parts), np.nan)
     row_texts: dict[int, str] = {}
     ends = np.cumsum([keep.sum() for keep in kept], dtype=np.int64)
     for part, keep, rows in zip(parts, kept, np.split(positions, ends), strict=False):
@@ -54,6 +57,8 @@ def build_records(
         value[rows] = numbers[part.values.index[keep]]
         exclusion[rows] = reasons[part.values.index[keep]]
         time[rows] = np.array(part.times.distinct, np.float64)[part.times.index[keep]]
+        if part.available_at is not None:
+            available_at[rows] = part.available_at.array()[keep]
         cells = part.values.map(lambda cell: cell.text if isinstance(cell, Exclusion) else "")
         worded = cells.where(bool) & keep
         row_texts.update(
@@ -61,7 +66,9 @@ def build_records(
         )
     distinct, texts = split_by_text(list(keys), key_index, row_texts)
     results = offsets, distinct, key_index, value, time, exclusion
-    return Records(age, sex, admitted_at, diagnoses, *results, texts=texts)
+    return Records(
+        age, sex, admitted_at, diagnoses, *results, texts=texts, available_at=available_at
+    )
 
 
 def _key_indices(

@@ -65,6 +65,8 @@ class Records:
     comparators: dict[int, str] = field(default_factory=dict, metadata={"packed": False})
     # By record, how many of its first rows are from earlier messages. Empty if none is.
     earlier: Sequence[int] = field(default=(), metadata={"packed": False})
+    # By row, when a cohort's result could first be seen. Empty if no row says. See `arrivals`.
+    available_at: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         for name in ("setting", "default_setting", "spo2_scale"):
@@ -73,6 +75,10 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.age)
+
+    def arrivals(self) -> Floats:
+        """When each result could first be seen, which is never before it was taken."""
+        return np.fmax(self.time, self.available_at) if len(self.available_at) else self.time
 
     def locator(self, record: int) -> Callable[[int], str]:
         return self.locators[record] if self.locators else "observations[{}]".format
@@ -84,7 +90,10 @@ class Records:
         patients = self.age[chosen], self.sex[chosen], self.admitted_at[chosen], diagnoses
         results = self.key_index[rows], self.value[rows], self.time[rows], self.exclusion[rows]
         care = self.setting[chosen], self.default_setting[chosen], self.spo2_scale[chosen]
-        return Records(*patients, offsets, self.keys, *results, {}, (), self.texts, *care)
+        taken = Records(*patients, offsets, self.keys, *results, {}, (), self.texts, *care)
+        if len(self.available_at):
+            taken.available_at = self.available_at[rows]
+        return taken
 
 
 def split_by_text(

@@ -9,6 +9,7 @@ import numpy as np
 from models.arrays import Floats, owners
 from models.catalogue import Reason
 from models.cohort import Dataset
+from models.cohort.dataset import EVENT_TIMES
 from models.errors import ConflictError, InvalidInputError
 from models.readers.spreadsheet import Cell, csv_cells, write_csv
 from models.record.records import SEXES
@@ -30,18 +31,20 @@ _YES_NO = {True: "yes", False: "no", None: None}
 def write_tables(dataset: Dataset, out: Path) -> None:
     """Fill the folder `out`. A table that is already there is never written over."""
     patients, observations, diagnoses = paths = [out / f"{table}.csv" for table in TABLES]
+    events = [name for name in EVENT_TIMES if not np.isnan(getattr(dataset.stays, name)).all()]
     try:
         if existing := [path for path in paths if path.exists()]:
             raise ConflictError(f"{existing[0]} already exists: remove it, or name another folder")
         out.mkdir(parents=True, exist_ok=True)
         with observations.open("x", encoding="utf-8", newline="") as stream:
-            write_csv(stream, _OBSERVATIONS, ())
+            arrival = ("available_at",) if len(dataset.records.available_at) else ()
+            write_csv(stream, _OBSERVATIONS + arrival, ())
             stream.writelines(_observation_lines(dataset))
         with diagnoses.open("x", encoding="utf-8", newline="") as stream:
             write_csv(stream, _DIAGNOSES, _diagnoses(dataset))
         # Last, so that a folder whose writing was cut short does not read as a cohort.
         with patients.open("x", encoding="utf-8", newline="") as stream:
-            write_csv(stream, _PATIENTS, _patients(dataset))
+            write_csv(stream, (*_PATIENTS, *events), _patients(dataset, events))
     except OSError as error:
         detail = f"the tables cannot be written: {error.strerror}"
         raise InvalidInputError.at(str(out), "bad_file", detail) from None
@@ -51,7 +54,7 @@ def _keys(dataset: Dataset) -> Iterator[tuple[str, str]]:
     return zip(dataset.stays.patient_id.tolist(), dataset.stays.encounter_id.tolist(), strict=True)
 
 
-def _patients(dataset: Dataset) -> Iterator[Sequence[Cell]]:
+def _patients(dataset: Dataset, events: Sequence[str]) -> Iterator[Sequence[Cell]]:
     records, stays = dataset.records, dataset.stays
     sexes, levels = {number: word for word, number in SEXES.items()}, dict(enumerate(LEVELS))
     return zip(
@@ -67,6 +70,7 @@ def _patients(dataset: Dataset) -> Iterator[Sequence[Cell]]:
         [_YES_NO[dataset.source.synthetic]] * len(dataset),
         map(dict(enumerate(SETTINGS)).get, records.setting.tolist()),
         map(_int_if_whole, records.spo2_scale.tolist()),
+        *(_times(getattr(stays, name)) for name in events),
         strict=True,
     )
 
@@ -88,18 +92,15 @@ def _observation_lines(dataset: Dataset) -> Iterator[str]:
     for start in range(0, len(stay), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
         values, value = np.unique(records.value[rows], return_inverse=True)
-        times, time = np.unique(records.time[rows], return_inverse=True)
         cells = np.array([csv_cells([_int_if_whole(v)]) for v in values.tolist()], object)[value]
         cells[records.exclusion[rows] == Reason.BAD_VALUE] = "unreadable"
         if records.texts:
             worded = texts[records.key_index[rows]]
             cells = np.where(worded == "", cells, worded)
-        columns = (
-            ids[stay[rows]],
-            keys[records.key_index[rows]],
-            cells,
-            np.array(_times(times), object)[time],
-        )
+        columns = [ids[stay[rows]], keys[records.key_index[rows]], cells]
+        for seconds in filter(len, (records.time, records.available_at)):
+            times, time = np.unique(seconds[rows], return_inverse=True)
+            columns.append(np.array(_times(times), object)[time])
         lines = map(",".join, zip(*(column.tolist() for column in columns), strict=True))
         yield "\r\n".join(lines) + "\r\n"
 

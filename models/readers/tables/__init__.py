@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from models.cohort import Dataset, Source
+from models.cohort.dataset import EVENT_TIMES
 from models.errors import TooLargeError
 from models.readers.files import File
 from models.readers.observations import Observations, build_records
+from models.readers.table import Column
 from models.readers.tables import parquet, text
 from models.readers.tables.diagnoses import diagnoses_in_rows, read_diagnoses
 from models.readers.tables.headings import is_header
@@ -43,12 +45,8 @@ def read(
     others = [tidy(sheet, workspace) for sheet in sheets if sheet.kind != "patients"]
     if not parts:
         raise files[0].error("a table of patients is needed, with the columns patient_id and age")
-    count = len(parts)
-    columns = [s.column("admitted_at") for s in parts] + [s.column("time") for s in parts + others]
-    # `Patients` knows which of its times it cannot do without.
-    lenient = range(0 if workspace.census else count, 2 * count)
-    times = read_times(columns, lenient, workspace.zone)
-    patients = Patients(parts, times[:count], times[count : 2 * count], workspace)
+    times = _times(parts + others, workspace)
+    patients = Patients(parts, times[: len(parts)], workspace)
 
     results: list[Observations] = []
     coded: list[tuple[int, Diagnosis]] = []
@@ -56,12 +54,12 @@ def read(
         results += wide_results(sheet, record, drawn_at, workspace)
         coded += diagnoses_in_rows(sheet, record)
     coded = list(dict.fromkeys(coded))
-    for sheet, time in zip(others, times[2 * count :], strict=True):
-        record = patients.index.records_of(sheet, time, workspace)
+    for sheet, time in zip(others, times[len(parts) :], strict=True):
+        record = patients.index.records_of(sheet, time["time"], workspace)
         if sheet.kind == "observations":
             results.append(long_results(sheet, record, time, workspace))
         else:
-            coded += read_diagnoses(sheet, record, time, workspace)
+            coded += read_diagnoses(sheet, record, time["time"], workspace)
         for position in sheet.extra_columns():
             leave_out_column(sheet, position, sheet.at(position), workspace)
     diagnoses: list[list[Diagnosis]] = [[] for _ in patients.age]
@@ -72,6 +70,27 @@ def read(
     records = build_records(patients.age, patients.sex, patients.admitted_at, diagnoses, results)
     records = replace(records, setting=patients.setting, spo2_scale=patients.spo2_scale)
     return Dataset(records, patients.stays, source, patients.census)
+
+
+def _times(sheets: Sequence[Sheet], workspace: Workspace) -> list[dict[str, Column[float]]]:
+    """Each sheet's columns of times. They are read together, since they share a zone."""
+    wanted = []
+    for at, sheet in enumerate(sheets):
+        names = ["admitted_at", "time"] if sheet.kind == "patients" else ["time"]
+        if not workspace.census:
+            names += [name for name in (*EVENT_TIMES, "available_at") if name in sheet.positions]
+        wanted += [(at, name) for name in names]
+    # `Patients` knows which of its times it cannot do without.
+    lenient = {
+        position
+        for position, (at, name) in enumerate(wanted)
+        if sheets[at].kind == "patients" and (workspace.census or name == "time")
+    }
+    columns = read_times([sheets[at].column(name) for at, name in wanted], lenient, workspace.zone)
+    times: list[dict[str, Column[float]]] = [{} for _ in sheets]
+    for (at, name), column in zip(wanted, columns, strict=True):
+        times[at][name] = column
+    return times
 
 
 def _check_census(sheets: Sequence[Sheet]) -> None:

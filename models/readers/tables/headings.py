@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from models.catalogue import ObservationKey, standard_catalogue
+from models.cohort.dataset import EVENT_TIMES
 
 # For each table, the columns that it must have and those that it may have.
 LAYOUTS = {
@@ -15,12 +16,12 @@ LAYOUTS = {
         (
             *("encounter_id", "bed", "room", "name", "given_name", "birth_date", "age_sex", "sex"),
             *("admitted_at", "time", "date", "site", "ward", "setting", "spo2_scale"),
-            *("died", "acuity", "synthetic"),
+            *("died", "acuity", "synthetic", *EVENT_TIMES),
         ),
     ),
     "observations": (
         ("patient_id", "code", "value", "unit", "time"),
-        ("encounter_id", "bed", "room", "date", "specimen"),
+        ("encounter_id", "bed", "room", "date", "specimen", "available_at"),
     ),
     "diagnoses": (
         ("patient_id", "code", "system"),

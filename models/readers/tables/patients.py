@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from models.arrays import Floats, Ints, Mask
 from models.cohort import Stays
-from models.cohort.dataset import STAYS_WITHOUT_AGE, CensusEntry
+from models.cohort.dataset import EVENT_TIMES, STAYS_WITHOUT_AGE, CensusEntry
 from models.errors import InvalidInputError
 from models.readers.table import Column
 from models.readers.tables import cells
 from models.readers.tables.draws import PatientRow, group_rows
+from models.readers.tables.events import with_events
 from models.readers.tables.sheet import Sheet
 from models.readers.tables.stay_index import NO_AGE, StayIndex
 from models.readers.tables.times import ages_at, read_times
@@ -31,18 +32,14 @@ class Patients:
     def __init__(
         self,
         sheets: Sequence[Sheet],
-        admitted_at: Sequence[Column[float]],
-        drawn_at: Sequence[Column[float]],
+        times: Sequence[Mapping[str, Column[float]]],
         workspace: Workspace,
     ) -> None:
         self._sheets, self._census = sheets, workspace.census
         self._starts = np.cumsum([0, *(sheet.rows for sheet in sheets)])
         # By field, the rows of a census whose cell could not be read.
         self._unread: dict[str, Mask] = {}
-        admitted, self._time = (
-            self._times("admitted_at", admitted_at),
-            self._times("time", drawn_at),
-        )
+        admitted, self._time = self._times("admitted_at", times), self._times("time", times)
         age, sex = self._ages(admitted), self._numbers("sex", cells.sex)
         self._text = {
             name: self._cells(name, cells.identifier, "", np.str_)
@@ -71,6 +68,9 @@ class Patients:
         self.synthetic = bool(self._cells("synthetic", cells.yes_no, None, np.bool_).any())
         labels = self._label("died", cells.died), self._label("acuity", cells.acuity)
         stays = Stays(ids, text["encounter_id"], text["site"], text["ward"], *labels)
+        if not self._census:
+            events = {name: self._earliest(self._times(name, times)) for name in EVENT_TIMES}
+            stays = with_events(stays, admitted, events, self._locate_stay)
         self.stays = stays.take(self._kept)
         self.census = self._entries(text) if self._census else []
 
@@ -93,8 +93,11 @@ class Patients:
     def _numbers(self, name: str, parse: Callable[[str], float]) -> Floats:
         return self._cells(name, parse, math.nan, np.float64)
 
-    def _times(self, name: str, columns: Sequence[Column[float]]) -> Floats:
-        times = np.concatenate([column.array() for column in columns])
+    def _times(self, name: str, by_sheet: Sequence[Mapping[str, Column[float]]]) -> Floats:
+        times = np.full(self._starts[-1], np.nan)
+        for columns, part in zip(by_sheet, np.split(times, self._starts[1:-1]), strict=True):
+            if name in columns:
+                part[:] = columns[name].array()
         gaps = np.concatenate([s.column(name).where(cells.is_missing) for s in self._sheets])
         self._unread[name] = np.isnan(times) & ~gaps
         return times
@@ -160,6 +163,11 @@ class Patients:
         chosen[stays] = values[known[first]]
         return chosen
 
+    def _earliest(self, times: Floats) -> Floats:
+        earliest = np.full(self._count, np.nan)
+        np.fmin.at(earliest, self._stay, times)
+        return earliest
+
     def _label(self, name: str, parse: Callable[[str], float]) -> Floats:
         values = self._numbers(name, parse)
         label = self._by_stay(values)
@@ -176,6 +184,9 @@ class Patients:
                 unread[stay].append(f"The {name} could not be read: check it ({where}).")
         who = zip(*(text[name].tolist() for name in ("patient_id", "name", "bed")), strict=True)
         return [CensusEntry(id, name, bed, unread[at]) for at, (id, name, bed) in enumerate(who)]
+
+    def _locate_stay(self, stay: int) -> str:
+        return self._locate(int((self._stay == stay).argmax()))
 
     def _locate(self, row: int) -> str:
         part = int(np.searchsorted(self._starts, row, "right")) - 1

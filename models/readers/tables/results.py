@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -24,7 +24,7 @@ _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__|index|Index|\.\.\.
 
 
 def long_results(
-    sheet: Sheet, stay: Ints, times: Column[float], workspace: Workspace
+    sheet: Sheet, stay: Ints, times: Mapping[str, Column[float]], workspace: Workspace
 ) -> Observations:
     code = sheet.column("code").map(_code)
     unit, specimen = (sheet.column(name).map(_optional) for name in ("unit", "specimen"))
@@ -37,7 +37,8 @@ def long_results(
     flags = keys.where(lambda key: kind_of(key) == "flag")
     column = _booleans_as_numbers(sheet.at(index), flags)
     values = read_values(sheet, {index: column}, workspace.census)[index]
-    return Observations(np.where(unnamed | private, -1, stay), keys, values, times)
+    stay = np.where(unnamed | private, -1, stay)
+    return Observations(stay, keys, values, times["time"], times.get("available_at"))
 
 
 def wide_results(
