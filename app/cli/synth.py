@@ -11,6 +11,9 @@ def synth(
     patients: Annotated[int | None, Option(min=1, help="How many patients")] = None,
     tests: Annotated[int | None, Option(min=1, help="How many different tests")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same cohort")] = 0,
+    days: Annotated[
+        float | None, Option(help="Write whole stays of about this mean length, with timed events")
+    ] = None,
 ) -> None:
     """Write a synthetic cohort, marked as such, to try Wardcast on."""
     from app.settings import load_settings
@@ -19,6 +22,6 @@ def synth(
 
     from models.synth import DEFAULT_PATIENTS, DEFAULT_TESTS, synthesize, write_tables
 
-    dataset = synthesize(patients or DEFAULT_PATIENTS, tests or DEFAULT_TESTS, seed)
+    dataset = synthesize(patients or DEFAULT_PATIENTS, tests or DEFAULT_TESTS, seed, days)
     write_tables(dataset, out)
     print(f"Wrote {len(dataset):,} synthetic stays to {out}")

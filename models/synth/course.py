@@ -25,7 +25,12 @@ _ORGAN_PANELS = {
     BLOOD: panels.CLOTTING,
 }
 # The first follows from haemoglobin, and the others from the oxygen that is being given.
-_NOT_DRAWN = ("hematocrit", "fio2", "ventilated")
+NOT_DRAWN = ("hematocrit", "fio2", "ventilated")
+
+
+def organs_behind(test: SyntheticTest) -> list[Organ]:
+    """The organs whose illness moves a test. The pulse also rises with shock and with bleeding."""
+    return [INFECTION, HEART, BLOOD] if test.code == "heart_rate" else [test.organ]
 
 
 class Course:
@@ -98,12 +103,10 @@ class Course:
 
     def _draw(self, tests: tuple[SyntheticTest, ...], organs: Floats, random: Generator) -> Values:
         values: Values = {}
-        for test in (test for test in tests if test.code not in _NOT_DRAWN):
-            # The pulse also rises with shock and with bleeding.
-            drivers = [INFECTION, HEART, BLOOD] if test.code == "heart_rate" else [test.organ]
+        for test in (test for test in tests if test.code not in NOT_DRAWN):
             deviation = self._habit[test.organ] * np.sign(test.effect) + random.normal(0, 0.4)
             value = test.typical * exp(
-                test.spread * deviation + test.effect * organs[drivers].max()
+                test.spread * deviation + test.effect * organs[organs_behind(test)].max()
             )
             values[test.code] = float(reported(test, np.array([value]))[1][0])
         return values

@@ -31,6 +31,8 @@ class Results(NamedTuple):
     stay: Ints
     minutes: Ints
     value: Floats
+    # The minutes that each takes to be reported. None if it is seen at once.
+    delay: Ints | None = None
 
 
 def draw_results(panels: Iterator[Panel], illness: Illness, random: Generator) -> Iterator[Results]:

@@ -13,11 +13,16 @@ from models.record import Diagnosis, Records
 from models.synth.diagnoses import draw_diagnoses
 from models.synth.panels import Organ, choose_panels
 from models.synth.results import Illness, Results, draw_results
+from models.synth.rounds import STEP, draw_rounds
+from models.synth.trajectories import draw_trajectories
+from models.tasks import SETTINGS
 
 DEFAULT_PATIENTS = 2_000
 DEFAULT_TESTS = 60
 MAX_PATIENTS = 500_000
 MAX_TESTS = 9_999
+MAX_DAYS = 60
+MAX_PATIENT_DAYS = 500_000
 
 # 2023-01-01 in UTC. It is fixed, so that a seed gives the same cohort on any day.
 FIRST_DAY = 1_672_531_200
@@ -30,10 +35,16 @@ LEVEL_STARTS = (0.55, 1.75, 2.9)
 
 
 def synthesize(
-    patients: int = DEFAULT_PATIENTS, tests: int = DEFAULT_TESTS, seed: int = 0
+    patients: int = DEFAULT_PATIENTS,
+    tests: int = DEFAULT_TESTS,
+    seed: int = 0,
+    days: float | None = None,
 ) -> Dataset:
-    """A cohort of `patients` stays, a few of them readmissions, with `tests` distinct tests."""
-    _check(patients, tests, seed)
+    """A cohort of `patients` stays, a few of them readmissions, with `tests` distinct tests.
+
+    With `days`, they are whole ward stays of about that mean length, with the times of events.
+    """
+    _check(patients, tests, seed, days)
     random = np.random.default_rng(seed)
     age = np.round(18 + 80 * random.beta(3.2, 2.3, patients))
     sex = random.integers(0, 2, patients).astype(np.float64)
@@ -44,8 +55,17 @@ def synthesize(
     age[later], sex[later], site[later] = age[first], sex[first], site[first]
     admitted_at[later] = admitted_at[first] + 60 * random.integers(14 * 1440, 90 * 1440, len(first))
 
-    illness = _draw_illness(age, random)
-    died, acuity = _draw_outcomes(age, illness, random)
+    if days:
+        courses, everyone = draw_trajectories(age, days, random), np.arange(patients)
+        organs, died = courses.organs(everyone, np.zeros(patients)), courses.died
+        at_48_hours = courses.organs(everyone, np.minimum(courses.end, 48))
+        acuity = _draw_acuity(at_48_hours, random)
+        admitted_at[later] += 3600 * np.ceil(courses.end[first])
+        admitted_at -= admitted_at % (60 * STEP)
+    else:
+        illness = _draw_illness(age, random)
+        organs, died = illness.organs, _draw_deaths(age, illness, random)
+        acuity = _draw_acuity(organs, random)
     # The dead are not readmitted: their second stay goes to someone else.
     person = np.arange(patients)
     person[later] = np.where(died[first], later, first)
@@ -57,15 +77,25 @@ def synthesize(
         died=died,
         acuity=acuity,
     )
-    diagnoses = draw_diagnoses(illness.organs, in_icd9=site == len(SITES) - 1, random=random)
-    results = list(draw_results(choose_panels(tests), illness, random))
-    records = _records(age, sex, admitted_at, diagnoses, results)
-    name = f"synthetic ({patients} stays, {tests} tests, seed {seed})"
+    diagnoses = draw_diagnoses(organs, in_icd9=site == len(SITES) - 1, random=random)
+    panels = choose_panels(tests)
+    results = (
+        draw_rounds(panels, courses, random) if days else draw_results(panels, illness, random)
+    )
+    records = _records(age, sex, admitted_at, diagnoses, list(results))
+    if days:
+        stays.icu_at, stays.discharged_at = admitted_at + 60 * np.floor(
+            60 * np.array([courses.icu, courses.end])
+        )
+        stays.died_at = np.where(died, stays.discharged_at, np.nan)
+        records.setting[:] = SETTINGS.index("ward")
+    length = f" of {days:g} days" if days else ""
+    name = f"synthetic ({patients} stays{length}, {tests} tests, seed {seed})"
     checksum = hashlib.sha256(records.value.data).hexdigest()
     return Dataset(records, stays, Source(name, "synthetic", checksum, synthetic=True))
 
 
-def _check(patients: int, tests: int, seed: int) -> None:
+def _check(patients: int, tests: int, seed: int, days: float | None) -> None:
     for name, number, low in (("patients", patients, 1), ("tests", tests, 1), ("seed", seed, 0)):
         if number < low:
             raise InvalidInputError.at(name, "bad_value", f"{name} must be {low} or more")
@@ -73,6 +103,10 @@ def _check(patients: int, tests: int, seed: int) -> None:
         raise TooLargeError(
             f"a synthetic cohort has at most {MAX_PATIENTS:,} patients and {MAX_TESTS:,} tests"
         )
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise InvalidInputError.at("days", "bad_value", f"days must be from 1 to {MAX_DAYS}")
+    if days and patients * days > MAX_PATIENT_DAYS:
+        raise TooLargeError(f"patients times days may be {MAX_PATIENT_DAYS:,} at most")
 
 
 def _draw_illness(age: Floats, random: Generator) -> Illness:
@@ -82,13 +116,17 @@ def _draw_illness(age: Floats, random: Generator) -> Illness:
     return Illness(severity, np.maximum(organs, 0), trend.clip(max=0.2))
 
 
-def _draw_outcomes(age: Floats, illness: Illness, random: Generator) -> tuple[Floats, Floats]:
-    """Death and acuity. Each has chance in it, so that no model can be perfect."""
-    burden, worst = illness.organs.sum(axis=1), illness.organs.max(axis=1)
+def _draw_deaths(age: Floats, illness: Illness, random: Generator) -> Floats:
+    """Who dies. Like acuity, it has chance in it, so that no model can be perfect."""
+    burden = illness.organs.sum(axis=1)
     log_odds = -3.3 + 0.32 * burden + 0.4 * illness.severity + 2 * illness.trend + (age - 65) / 50
-    died = random.logistic(size=len(age)) < log_odds
-    need = 0.16 * burden + 0.4 * worst + random.normal(0, 0.55, len(age))
-    return died.astype(np.float64), np.searchsorted(LEVEL_STARTS, need).astype(np.float64)
+    return np.where(random.logistic(size=len(age)) < log_odds, 1.0, 0.0)
+
+
+def _draw_acuity(organs: Floats, random: Generator) -> Floats:
+    burden, worst = organs.sum(axis=1), organs.max(axis=1)
+    need = 0.16 * burden + 0.4 * worst + random.normal(0, 0.55, len(organs))
+    return np.asarray(np.searchsorted(LEVEL_STARTS, need), np.float64)
 
 
 def _records(
@@ -102,6 +140,11 @@ def _records(
     stay = np.concatenate([test.stay for test in results])
     minutes = np.concatenate([test.minutes for test in results])
     order = np.argsort(stay * (minutes.max() + 1) + minutes, kind="stable")
+    time = (admitted_at[stay] + 60 * minutes)[order]
+    available_at = np.empty(0)
+    if any(test.delay is not None for test in results):
+        delays = [np.full(len(t.stay), np.nan) if t.delay is None else t.delay for t in results]
+        available_at = time + 60 * np.concatenate(delays)[order]
     return Records(
         age=age,
         sex=sex,
@@ -111,6 +154,7 @@ def _records(
         keys=[test.key for test in results],
         key_index=np.repeat(np.arange(len(results)), [len(test.stay) for test in results])[order],
         value=np.concatenate([test.value for test in results])[order],
-        time=(admitted_at[stay] + 60 * minutes)[order],
+        time=time,
+        available_at=available_at,
         exclusion=np.zeros(len(stay), np.int8),
     )
