@@ -52,6 +52,7 @@ def pooled(first: Dataset, second: Dataset) -> Dataset:
     columns = (
         np.concatenate([getattr(part.stays, column.name) for part in (first, second)])
         for column in fields(Stays)
+        if column.name != "columns"
     )
     one, other = first.source, second.source
     source = Source(

@@ -9,13 +9,19 @@ from app.settings import Settings
 from app.store import site
 from app.store.database import Database
 from models.cohort import Dataset, Source
+from models.cohort.columns import NamedColumns
 from models.readers import CohortFormat, read_dataset
 from models.readers.files import File
 from models.readers.workspace import Workspace
 
 
 def read_cohort(
-    paths: Sequence[Path], settings: Settings, columns: Path | None = None, *, census: bool = False
+    paths: Sequence[Path],
+    settings: Settings,
+    columns: Path | None = None,
+    *,
+    census: bool = False,
+    named: NamedColumns | None = None,
 ) -> Dataset:
     """`read_dataset`, with Bulk FHIR among its formats."""
 
@@ -30,5 +36,11 @@ def read_cohort(
     export = CohortFormat("bulk-fhir", description, pattern, recognises, read_export)
     scratch = settings.folder("scratch")
     return read_dataset(
-        paths, scratch, columns, census=census, zone=settings.timezone, extra_formats=[export]
+        paths,
+        scratch,
+        columns,
+        census=census,
+        zone=settings.timezone,
+        named=named,
+        extra_formats=[export],
     )

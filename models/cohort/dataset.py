@@ -11,6 +11,7 @@ from models.arrays import Floats, Ints
 from models.catalogue import CodeMap
 from models.catalogue.code_map import LEFT_OUT
 from models.cohort.coded_values import codes_as_texts
+from models.cohort.columns import TimedCells
 from models.record import Records
 
 # A key of `Source.left_out`.
@@ -37,6 +38,8 @@ class Stays:
     died_at: Floats = field(default_factory=lambda: np.empty(0))
     discharged_at: Floats = field(default_factory=lambda: np.empty(0))
     icu_at: Floats = field(default_factory=lambda: np.empty(0))
+    # The site's own columns that a command named, by heading. They are never stored.
+    columns: dict[str, TimedCells] = field(default_factory=dict, metadata={"packed": False})
 
     def __post_init__(self) -> None:
         for name in ("died_ever", "length_hours", *EVENT_TIMES):
@@ -44,7 +47,9 @@ class Stays:
                 setattr(self, name, np.full(len(self.died), np.nan))
 
     def take(self, chosen: Ints) -> "Stays":
-        return Stays(*(getattr(self, column.name)[chosen] for column in fields(self)))
+        names = (column.name for column in fields(self) if column.name != "columns")
+        columns = {heading: cells[chosen] for heading, cells in self.columns.items()}
+        return Stays(**{name: getattr(self, name)[chosen] for name in names}, columns=columns)
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from models.cohort import Dataset, Source
+from models.cohort.columns import NamedColumns
 from models.errors import InvalidInputError
 from models.readers import mimic, omop, physionet, tables
 from models.readers.files import File, checksum, list_files, unpack
@@ -62,6 +63,7 @@ def read_dataset(
     *,
     census: bool = False,
     zone: ZoneInfo | None = None,
+    named: NamedColumns | None = None,
     extra_formats: Sequence[CohortFormat] = (),
 ) -> Dataset:
     """Read files, folders and archives as one cohort, writing only under `scratch`.
@@ -72,6 +74,7 @@ def read_dataset(
     name = _name(paths)
     with open_workspace(scratch) as workspace:
         workspace.census, workspace.zone = census, zone
+        workspace.named = named or NamedColumns()
         given = list_files(paths)
         files = list(unpack(given, workspace))
         if columns:

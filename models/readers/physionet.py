@@ -10,6 +10,7 @@ import numpy as np
 from models.arrays import Floats, Ints, offsets_of, owners
 from models.catalogue import Exclusion, ObservationKey
 from models.cohort import Dataset, Source, Stays
+from models.cohort.columns import NamedColumns, TimedCells, timed_cells
 from models.errors import TooLargeError
 from models.readers.files import File
 from models.readers.observations import Observations, build_records, parse_values
@@ -119,21 +120,35 @@ def read(files: Sequence[File], workspace: Workspace, source: Source) -> Dataset
     sex = np.where(np.isin(gender, (0, 1)), gender, np.nan)
     records = build_records(age, sex, np.zeros(len(ids)), [()] * len(ids), [results])
 
-    deaths = _deaths([file for file in files if _header(file) == _OUTCOMES_HEADER])
-    workspace.leave_out("outcomes of stays that were not given", len(deaths.keys() - ids))
+    outcomes = _outcomes([file for file in files if _header(file) == _OUTCOMES_HEADER])
+    workspace.leave_out("outcomes of stays that were not given", len(outcomes.keys() - ids))
     source.credit = CREDIT
-    return Dataset(records, _stays(ids, descriptor("ICUType"), deaths), source)
+    stays = _stays(ids, descriptor("ICUType"), outcomes)
+    stays.columns = _named_outcomes(ids, outcomes, workspace.named)
+    return Dataset(records, stays, source)
 
 
-def _stays(ids: Sequence[str], units: Floats, deaths: Mapping[str, float]) -> Stays:
+def _stays(ids: Sequence[str], units: Floats, outcomes: Mapping[str, Sequence[str]]) -> Stays:
     return Stays(
         patient_id=np.array(ids),
         encounter_id=np.full(len(ids), ""),
         site=np.full(len(ids), ""),
         ward=np.array([WARDS.get(unit, "") for unit in units.tolist()]),
-        died=np.array([deaths.get(record, np.nan) for record in ids]),
+        died=np.array([float(outcomes[id][-1]) if id in outcomes else np.nan for id in ids]),
         acuity=np.full(len(ids), np.nan),
     )
+
+
+def _named_outcomes(
+    ids: Sequence[str], outcomes: Mapping[str, Sequence[str]], named: NamedColumns
+) -> dict[str, TimedCells]:
+    columns, rows = {}, [(stay, outcomes[id]) for stay, id in enumerate(ids) if id in outcomes]
+    for at, heading in enumerate(_OUTCOMES_HEADER.split(",")[1:-1], start=1):
+        named.headings.append(heading)
+        if named.wants(heading):
+            known = ((stay, np.nan, row[at]) for stay, row in rows if row[at] != str(UNKNOWN))
+            columns[heading] = timed_cells(len(ids), known)
+    return columns
 
 
 def _header(file: File) -> str:
@@ -197,13 +212,14 @@ def _seconds(time: str) -> float:
     return int(match[1]) * 3600.0 + int(match[2]) * 60.0
 
 
-def _deaths(files: Sequence[File]) -> dict[str, float]:
-    deaths: dict[str, float] = {}
+def _outcomes(files: Sequence[File]) -> dict[str, list[str]]:
+    """Each stay's row of cells, by its id."""
+    outcomes: dict[str, list[str]] = {}
     for file in files:
         for row, line in enumerate(_body(file).splitlines(), start=2):
             cells = line.decode("ascii", "replace").strip().split(",")
             if len(cells) != 6 or cells[-1] not in ("0", "1"):
                 raise file.error("an outcome has six cells, and the last is 0 or 1", row)
-            if deaths.setdefault(cells[0], float(cells[-1])) != float(cells[-1]):
+            if outcomes.setdefault(cells[0], cells)[-1] != cells[-1]:
                 raise file.error(f"stay {cells[0]} has two different outcomes", row)
-    return deaths
+    return outcomes

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
+from models.cohort.columns import NamedColumns
 from models.errors import NO_ROOM, DiskFullError, TooLargeError
 
 MAX_UNPACKED_BYTES = 4 * 10**9
@@ -29,6 +30,7 @@ class Workspace:
         self.census = False
         # The site's zone, for times that have none.
         self.zone: ZoneInfo | None = None
+        self.named = NamedColumns()
         self.left_out: dict[str, int] = {}
         self._numbers = count()
         self._bytes = 0

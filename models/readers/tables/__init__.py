@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from models.cohort import Dataset, Source
 from models.cohort.dataset import EVENT_TIMES
 from models.errors import TooLargeError
@@ -15,6 +17,7 @@ from models.readers.tables.diagnoses import diagnoses_in_rows, read_diagnoses
 from models.readers.tables.headings import is_header
 from models.readers.tables.loading import load
 from models.readers.tables.mapped import mapped_sheets
+from models.readers.tables.named import named_cells
 from models.readers.tables.patients import Patients
 from models.readers.tables.results import leave_out_column, long_results, wide_results
 from models.readers.tables.sheet import Sheet
@@ -53,11 +56,13 @@ def read(
     for sheet, record, drawn_at in patients.parts():
         results += wide_results(sheet, record, drawn_at, workspace)
         coded += diagnoses_in_rows(sheet, record)
-    coded = list(dict.fromkeys(coded))
+    coded, timed = list(dict.fromkeys(coded)), list(patients.parts())
     for sheet, time in zip(others, times[len(parts) :], strict=True):
         record = patients.index.records_of(sheet, time["time"], workspace)
         if sheet.kind == "observations":
             results.append(long_results(sheet, record, time, workspace))
+            if workspace.named.names:
+                timed.append((sheet, record, np.fmax.reduce([t.array() for t in time.values()])))
         else:
             coded += read_diagnoses(sheet, record, time["time"], workspace)
         for position in sheet.extra_columns():
@@ -66,6 +71,7 @@ def read(
     for position, diagnosis in coded:
         diagnoses[position].append(diagnosis)
 
+    patients.stays.columns = named_cells(timed, len(patients.age), workspace.named)
     source.synthetic = patients.synthetic
     records = build_records(patients.age, patients.sex, patients.admitted_at, diagnoses, results)
     records = replace(records, setting=patients.setting, spo2_scale=patients.spo2_scale)

@@ -109,7 +109,8 @@ def _apply(
         return _SiteColumn(heading, lambda: found.read().map(translate), found.is_number)
 
     fields = entry.sources()
-    sources = [*fields.items(), *entry.results().items()]
+    sources, withholds = list(fields.items()), workspace.named.withholds
+    sources += [pair for pair in entry.results().items() if not withholds(pair[1].column or "")]
     columns = [resolve(heading, source) for heading, source in sources]
     taken = {_fold(name) for heading, source in sources for name in (heading, source.column or "")}
     for column in own:
@@ -117,6 +118,8 @@ def _apply(
             continue
         if _is_standard(column.heading, kind, set(fields)):
             columns.append(column)
+        elif workspace.named.wants(column.heading):
+            continue
         elif kind == "patients" and _fold(column.heading) not in map(_fold, _headings(entry)):
             what = f"cells of the patients table's column {column.heading}, which is not mapped"
             workspace.leave_out(what, column.read().where(bool).sum())
@@ -127,6 +130,7 @@ def _apply(
         is_number=lambda position, cell: columns[position].is_number(cell),
         kind=kind,
         positions={name: position for position, name in enumerate(fields)},
+        original={column.heading: column.read for column in reversed(available)},
     )
     named = {field[1] for field in map(field_of, mapped.header) if field}
     if kind == "observations" and "unit" not in named:

@@ -37,7 +37,7 @@ def long_results(
     flags = keys.where(lambda key: kind_of(key) == "flag")
     column = _booleans_as_numbers(sheet.at(index), flags)
     values = read_values(sheet, {index: column}, workspace.census)[index]
-    stay = np.where(unnamed | private, -1, stay)
+    stay = np.where(unnamed | private | code.where(workspace.named.withholds), -1, stay)
     return Observations(stay, keys, values, times["time"], times.get("available_at"))
 
 
@@ -48,13 +48,14 @@ def wide_results(
     columns = {}
     for position in sheet.extra_columns():
         column, heading = sheet.at(position), sheet.header[position]
-        if headings.is_diagnosis(heading):
+        if headings.is_diagnosis(heading) or workspace.named.withholds(heading):
             continue
         kind = kind_of(key_of(heading))
         if kind == "flag" or (kind == "local" and _is_boolean(column)):
             column = _booleans_as_numbers(column, allowed=True)
         if kind == "local" and (why := _why_not_a_test(heading, column)):
-            leave_out_column(sheet, position, column, workspace, why)
+            if not workspace.named.wants(heading):
+                leave_out_column(sheet, position, column, workspace, why)
         else:
             columns[position] = column
     moments, index = np.unique(drawn_at, return_inverse=True)

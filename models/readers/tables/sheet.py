@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -50,6 +50,8 @@ class Sheet:
     is_number: IsNumber = never_number
     kind: str = ""
     positions: Mapping[str, int] = field(default_factory=dict)
+    # The site's columns under their own headings, where a mapping has replaced them.
+    original: Mapping[str, Callable[[], Column[str]]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -124,8 +126,16 @@ class Sheet:
         if rows.all():
             return self
         locate = self.constant("").select(rows).locate
+
+        def original(heading: str) -> Column[str]:
+            return self.original[heading]().select(rows)
+
         return replace(
-            self, rows=int(rows.sum()), at=lambda i: self.at(i).select(rows), locate=locate
+            self,
+            rows=int(rows.sum()),
+            at=lambda i: self.at(i).select(rows),
+            locate=locate,
+            original={heading: partial(original, heading) for heading in self.original},
         )
 
     def heading(self, position: int) -> str:
