@@ -7,6 +7,7 @@ import typer
 from app.cli import (
     answers,
     audit,
+    backtest,
     backup,
     compare,
     datasets,
@@ -33,6 +34,7 @@ for command in (
     serve.worker,
     train.train,
     evaluate.evaluate,
+    backtest.backtest,
     predict.predict,
     compare.compare,
     synth.synth,

@@ -1,4 +1,4 @@
-"""A model's card as one HTML file, drawn by the console's own modules."""
+"""A model's card or a backtest as one HTML file, drawn by the console's own modules."""
 
 import re
 from base64 import b64encode
@@ -18,7 +18,7 @@ _PAGE = """<!doctype html>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Wardcast model card</title>
+<title>{title}</title>
 <style>{styles}</style>
 <main><noscript>This report needs JavaScript. Save it, and open it in a browser.</noscript></main>
 <script type="application/json" id="card">{card}</script>
@@ -30,15 +30,23 @@ _PAGE = """<!doctype html>
 
 def write_report(card: Json, evaluation: Json) -> str:
     """The report's HTML. `evaluation` is what `wardcast evaluate --json` prints."""
+    return _page("Wardcast model card", "report.js", {"card": card, "evaluation": evaluation})
+
+
+def write_backtest_report(backtest: Json) -> str:
+    """The report's HTML. `backtest` is what `wardcast backtest --json` prints."""
+    return _page("Wardcast backtest", "backtest/report.js", backtest)
+
+
+def _page(title: str, module: str, content: Json) -> str:
     scripts = {
         "plotly": plotly_path().read_text("utf-8"),
-        "modules": _bundle(STATIC / "report.js", set()),
+        "modules": _bundle(STATIC / module, set()),
     }
     hashes = (b64encode(sha256(script.encode()).digest()).decode() for script in scripts.values())
-    document = orjson.dumps(
-        {"card": card, "evaluation": evaluation}, option=orjson.OPT_NON_STR_KEYS
-    )
+    document = orjson.dumps(content, option=orjson.OPT_NON_STR_KEYS)
     return _PAGE.format(
+        title=title,
         policy=security_policy(" ".join(f"'sha256-{digest}'" for digest in hashes)),
         styles="".join((STATIC / "styles" / name).read_text("utf-8") for name in _STYLES),
         # With no angle bracket left in it, no name in the card can end the element.

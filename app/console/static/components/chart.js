@@ -31,7 +31,7 @@ export function referenceLine(name, x, y) {
 }
 
 /** `summary` is the caption, and the text for screen readers. */
-export function chart({ title, summary, traces, x, y, legend = false }) {
+export function chart({ title, summary, traces, x, y, legend = false, height = CHART_HEIGHT }) {
   const plot = el("div.plot", { role: "img", "aria-label": `${title}. ${summary}` });
   const axis = ({ label, ...rest }) => ({
     ...AXIS,
@@ -39,7 +39,7 @@ export function chart({ title, summary, traces, x, y, legend = false }) {
     ...rest,
   });
   const layout = {
-    height: CHART_HEIGHT,
+    height,
     margin: { l: 52, r: 20, t: 8, b: 44 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#4d5b64" },
     showlegend: legend,

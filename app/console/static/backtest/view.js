@@ -1,0 +1,132 @@
+// A backtest: the verdicts, sensitivity against alert burden, and every threshold's figures.
+
+import { chart, series } from "../components/chart.js";
+import { el } from "../components/dom.js";
+import { count, fixed, percent, sentence, significant } from "../components/format.js";
+import {
+  bullets,
+  collapsible,
+  definitionList,
+  note,
+  panel,
+  statTiles,
+  syntheticTag,
+  table,
+} from "../components/layout.js";
+import { warning } from "../components/states.js";
+
+const BURDEN = "alerts_per_100_patient_days";
+// Each predictor's name, and how its threshold is written.
+const PREDICTORS = {
+  survival: ["Risk of death", (risk) => `${significant(100 * risk)}%`],
+  acuity: ["Acuity score", (score) => fixed(score, 1)],
+  news2: ["NEWS2", String],
+};
+const RULES = "The site's alert rules";
+const oneDecimal = (value) => fixed(value, 1);
+const FIGURES = [
+  ["Events caught", "sensitivity", percent],
+  ["Alerts per 100 patient-days", BURDEN, oneDecimal],
+  ["Alerts that were right", "precision", percent],
+  ["Workups per event", "workups_per_event", oneDecimal],
+  ["Median lead, hours", "median_lead_hours", oneDecimal],
+];
+
+export function backtestView(result) {
+  const verdicts = Object.values(result.comparisons).map((one) => el("p", one.sentence));
+  const thresholds = Object.entries(PREDICTORS).map(([name, [label, format]]) =>
+    collapsible(
+      label,
+      figuresTable(label, ["From", (row) => format(row.threshold)], result.predictors[name]),
+    ),
+  );
+  return el(
+    "article.card",
+    panel(
+      [result.data.name, syntheticTag(result.data)],
+      statTiles([
+        ["Stays", count(result.stays), `of ${count(result.patients)} patients`],
+        ["Patient-days", count(Math.round(result.patient_days))],
+        ["Events", count(result.events), "a move to an ICU, or death"],
+      ]),
+      result.warnings.map((text) => warning(sentence(text))),
+    ),
+    panel("Beside NEWS2", verdicts, burdenChart(result)),
+    panel(
+      "At each threshold",
+      note("Brackets hold 95% intervals, from resampling patients."),
+      figuresTable("Rules in use", ["Alerts by", ([name]) => name], usualRows(result), ([, row]) => row),
+      thresholds,
+    ),
+    methodView(result),
+  );
+}
+
+function usualRows({ alert_rules: rules, predictors }) {
+  const news2 = predictors.news2.filter((row) => [5, 7].includes(row.threshold));
+  return [[RULES, rules], ...news2.map((row) => [`NEWS2 from ${row.threshold}`, row])];
+}
+
+function figuresTable(label, first, rows, figuresOf = (row) => row) {
+  const columns = FIGURES.map(([heading, field, format]) => {
+    const cell = (entry) => {
+      const row = figuresOf(entry);
+      const interval = row.intervals[field];
+      return [format(row[field]), interval && el("small", ` (${interval.map(format).join(" to ")})`)];
+    };
+    return [heading, cell, "number"];
+  });
+  return table(label, [first, ...columns], rows);
+}
+
+/** The rows from the busiest threshold up. Below it, patients stay above and alerts fall again. */
+function fromBusiest(rows) {
+  const burdens = rows.map((row) => row[BURDEN]);
+  return rows.slice(burdens.lastIndexOf(Math.max(...burdens)));
+}
+
+function burdenChart({ predictors, alert_rules: rules }) {
+  const hovertemplate = "%{customdata}: %{y:.0%} caught, %{x:.1f} alerts<extra></extra>";
+  const trace = (name, rows, index, customdata, more) => {
+    const [x, y] = [BURDEN, "sensitivity"].map((field) => rows.map((row) => row[field]));
+    return series(name, x, y, index, { customdata, hovertemplate, ...more });
+  };
+  const curves = Object.entries(PREDICTORS).map(([name, [label, format]], index) => {
+    const rows = fromBusiest(predictors[name]);
+    const names = rows.map((row) => `${label} from ${format(row.threshold)}`);
+    const text = rows.map(({ threshold }) =>
+      name === "news2" && [5, 7].includes(threshold) ? `NEWS2 ${threshold}` : "",
+    );
+    const labelled = { mode: "lines+markers+text", text, textposition: "bottom right" };
+    return trace(label, rows, index, names, labelled);
+  });
+  const marker = { symbol: "star", size: 14, color: "#1b262c" };
+  return chart({
+    title: "Events caught against alert burden",
+    summary:
+      "Higher and further left is better. Each point is a threshold, from the busiest upwards.",
+    traces: [...curves, trace(RULES, [rules], 3, [RULES], { mode: "markers", marker })],
+    x: { label: "Alerts per 100 patient-days", rangemode: "tozero" },
+    y: { label: "Events caught", tickformat: ".0%", range: [0, 1] },
+    legend: true,
+    height: 420,
+  });
+}
+
+function methodView(result) {
+  const models = Object.values(result.models).map((one) => `${one.task} ${one.version} (${one.method})`);
+  const often = result.every_minutes ? `at most every ${result.every_minutes} minutes` : "at every arrival";
+  const leftOut = Object.entries(result.data.left_out).map(([what, n]) => `${count(n)} ${what}`);
+  return panel(
+    "How it was measured",
+    definitionList([
+      ["Models", models.join(", ")],
+      ["Scored", `${count(result.moments)} times, ${often}, on what had arrived by then`],
+      ["Alert", `A rise to the threshold or above, unless the stay had one in the last ${result.quiet_hours} hours`],
+      ["Caught", `An alert came in the ${result.horizon_hours} hours before the stay's first event`],
+      ["Workups", "All alerts, divided by the events caught"],
+      ["Lead", "From the first alert that caught an event, to that event"],
+      ["Left out", bullets(leftOut)],
+    ]),
+  );
+}

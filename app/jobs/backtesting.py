@@ -1,0 +1,47 @@
+"""A backtest with an installation's active models and configuration, for the command and the job."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from app.serving.model_cache import ActiveModels, LoadedModel
+from app.settings import Settings
+from app.store import site
+from models.acuity.model import AcuityModel
+from models.alerts import AlertRules
+from models.cohort import Dataset
+from models.evaluation.backtest import backtest
+from models.evaluation.backtest.scoring import MomentScorer
+from models.progress import Progress
+from models.serialization import Json
+from models.survival.model import SurvivalModel
+from models.tasks import TASKS
+
+
+@dataclass(frozen=True)
+class Backtesting:
+    """The models and the site's configuration, as a live feed would meet them."""
+
+    active: ActiveModels
+
+    @classmethod
+    def load(cls, connection: Connection, settings: Settings) -> "Backtesting":
+        current = site.load(connection, settings.setting)
+        return cls(ActiveModels(current, (LoadedModel.fetch(connection, current, t) for t in TASKS)))
+
+    def run(self, dataset: Dataset, every_minutes: float | None, progress: Progress) -> Json:
+        """`dataset` is as it was read, before the code map."""
+        current, loaded = self.active.site, {one.model.task: one for one in self.active.loaded}
+        survival, acuity = loaded["survival"].model, loaded["acuity"].model
+        assert isinstance(survival, SurvivalModel)
+        assert isinstance(acuity, AcuityModel)
+        result = backtest(
+            MomentScorer(survival, acuity, self.active.reader),
+            current.cohort_with_settings(dataset),
+            AlertRules(),
+            {task: one.artifact.fingerprints for task, one in loaded.items()},
+            every_minutes,
+            progress,
+        )
+        result["warnings"] += [warning for one in loaded.values() for warning in one.warnings]
+        return {"models": {task: one.label for task, one in loaded.items()}} | result

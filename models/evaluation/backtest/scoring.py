@@ -1,0 +1,150 @@
+"""Scores stays at each moment at which something arrived, on what had arrived by then.
+
+It gives the answers of `models.record.timeline`, and works in columns for speed.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from models.acuity.model import AcuityModel
+from models.alerts import Measures
+from models.arrays import Floats, Ints, offsets_of, owners
+from models.catalogue import Reason
+from models.cohort import Cohort, MappedDiagnosis, Preprocessor
+from models.cohort.coded_values import codes_as_texts
+from models.evaluation.backtest.arrivals import Arrivals, diagnoses_over_time, in_order_of_arrival
+from models.evaluation.backtest.follow_up import FollowUp
+from models.evaluation.backtest.kernels import scoring_moments, standing_rows, windows
+from models.inference import Model
+from models.record import Diagnosis, Records
+from models.survival.model import SurvivalModel
+
+# How many results are laid out at once. A moment's record repeats most of the last one's.
+_ROWS_AT_ONCE = 250_000
+
+
+class ScoredMoments(NamedTuple):
+    """Stay `i` has the moments `offsets[i]:offsets[i + 1]`, in order."""
+
+    offsets: Ints
+    time: Floats
+    # The time of the newest result, by which live alerts measure their quiet time.
+    newest: Floats
+    # By field of `Measures`, and moment.
+    measures: Floats
+
+
+class _Plan(NamedTuple):
+    """By moment: what is to be scored."""
+
+    time: Floats
+    # A range of rows of the `Arrivals`.
+    first: Ints
+    stop: Ints
+    newest: Floats
+    # An index into the sets of diagnoses.
+    diagnosed: Ints
+
+
+@dataclass(frozen=True)
+class MomentScorer:
+    """The two models, and what reads a message for both."""
+
+    survival: SurvivalModel
+    acuity: AcuityModel
+    reader: Preprocessor
+
+    @cached_property
+    def models(self) -> tuple[Model, Model]:
+        return self.survival, self.acuity
+
+    def score(
+        self,
+        records: Records,
+        followed: FollowUp,
+        interval: float = 0,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> ScoredMoments:
+        """Score the followed stays, at most every `interval` seconds. `checkpoint` may raise."""
+        # What arrives with an event is too late to warn of it.
+        until = np.fmin(followed.end, np.nextafter(followed.event, -np.inf))
+        arrivals = in_order_of_arrival(records.take(followed.stay), until, self.reader.keys)
+        arrivals = arrivals._replace(records=self._with_codes_read(arrivals.records))
+        offsets, plan, diagnoses = self._plan(arrivals, followed.start, until, interval)
+        conditions = [list(map(model.preprocessor.conditions, diagnoses)) for model in self.models]
+        measures, stay = np.empty((len(Measures._fields), len(plan.time))), owners(offsets)
+        part = np.cumsum(plan.stop - plan.first + 1) // _ROWS_AT_ONCE
+        for start, stop in pairwise([*np.flatnonzero(np.diff(part, prepend=-1)), len(part)]):
+            checkpoint()
+            own = slice(start, stop)
+            known = _records_at(arrivals, stay[own], plan.time[own], plan.first[own], plan.stop[own])
+            sets = plan.diagnosed[own].tolist()
+            measures[:, own] = self._measures(known, [[of[at] for at in sets] for of in conditions])
+        return ScoredMoments(offsets, plan.time, plan.newest, measures)
+
+    def _with_codes_read(self, records: Records) -> Records:
+        """Done once for each result, which spares the preprocessors doing it at each moment."""
+        readers = [model.preprocessor.keys for model in self.models]
+        coded = [all(reader.is_coded(key) for reader in readers) for key in records.keys]
+        return codes_as_texts(records, coded) if any(coded) else records
+
+    def _plan(
+        self, arrivals: Arrivals, start: Floats, until: Floats, interval: float
+    ) -> tuple[Ints, _Plan, list[Sequence[Diagnosis]]]:
+        records, preprocessors = arrivals.records, [model.preprocessor for model in self.models]
+        undiagnosed = replace(records, diagnoses=[()] * len(records))
+        usable = np.array([one.transform(undiagnosed).reason for one in preprocessors])
+        usable, seconds = usable <= Reason.STALE, np.array([p.hours * 3600.0 for p in preprocessors])
+        parts, diagnoses = [], list[Sequence[Diagnosis]]()
+        for stay, (low, high) in enumerate(pairwise(records.offsets.tolist())):
+            states = diagnoses_over_time(records.diagnoses[stay], start[stay], until[stay], self.reader.keys)
+            changes, arrived = np.array([time for time, _ in states]), arrivals.arrived[low:high]
+            times = np.union1d(np.maximum(arrived, start[stay]), changes)
+            moments = scoring_moments(times, float(interval), until[stay])
+            own = records.time[low:high], usable[:, low:high].copy()
+            first, stop, newest = windows(moments, arrived, *own, seconds)
+            diagnosed = len(diagnoses) + changes.searchsorted(moments, "right")
+            diagnoses += [(), *(standing for _, standing in states)]
+            parts.append((moments, low + first, low + stop, newest, diagnosed))
+        offsets = offsets_of(np.array([len(part[0]) for part in parts]))
+        return offsets, _Plan(*map(np.concatenate, zip(*parts, strict=True))), diagnoses
+
+    def _measures(
+        self, records: Records, conditions: Sequence[Sequence[Sequence[MappedDiagnosis]]]
+    ) -> list[Floats]:
+        def read(model: Model, known: Sequence[Sequence[MappedDiagnosis]]) -> tuple[Cohort, Floats]:
+            cohort = replace(model.preprocessor.transform(records).cohort, conditions=known)
+            return cohort, np.where(model.preprocessor.can_score(records, cohort), 1.0, np.nan)
+
+        cohort, answered = read(self.survival, conditions[0])
+        survival = [column * answered for column in self.survival.answers(cohort)]
+        cohort, answered = read(self.acuity, conditions[1])
+        acuity = [column * answered for column in self.acuity.answers_with_news2(cohort)]
+        unscored = np.isnan(answered) & (np.diff(records.offsets) > 0)
+        return [*survival, *acuity, unscored.astype(np.float64)]
+
+
+def _records_at(arrivals: Arrivals, stay: Ints, time: Floats, first: Ints, stop: Ints) -> Records:
+    """A record for each moment, without its diagnoses."""
+    records = arrivals.records
+    offsets, rows = standing_rows(time, first, stop, arrivals.replaced)
+    return replace(
+        records,
+        age=records.age[stay],
+        sex=records.sex[stay],
+        admitted_at=records.admitted_at[stay],
+        diagnoses=[()] * len(stay),
+        offsets=offsets,
+        key_index=records.key_index.take(rows),
+        value=records.value.take(rows),
+        time=records.time.take(rows),
+        exclusion=records.exclusion.take(rows),
+        setting=records.setting[stay],
+        default_setting=records.default_setting[stay],
+        spo2_scale=records.spo2_scale[stay],
+    )

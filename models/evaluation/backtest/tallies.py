@@ -1,0 +1,75 @@
+"""Each stay's alerts at every threshold, and how they fell against its event."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.alerts import AlertRules, Measures, alerts_at, alerts_of
+from models.arrays import Floats, Mask, owners
+from models.evaluation.backtest.follow_up import HOUR
+from models.evaluation.backtest.scoring import ScoredMoments
+
+# An alert catches an event that follows it within so many hours.
+HORIZON_HOURS = 24
+_RISKS = (0.0025, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.125)
+# By predictor: the field of `Measures` that it is, and its thresholds in rising order.
+PREDICTORS: dict[str, tuple[str, tuple[float, ...]]] = {
+    "survival": ("mortality_risk", (*_RISKS, *(step / 20 for step in range(3, 20)))),
+    "acuity": ("score", tuple(step / 10 for step in range(1, 30))),
+    "news2": ("news2", tuple(range(1, 21))),
+}
+# Beside the predictors, the site's alert rules, which have one column.
+RULES = "alert_rules"
+
+
+class Tally(NamedTuple):
+    """By stay and threshold."""
+
+    alerts: Floats
+    # Those that the event followed within the horizon.
+    true_alerts: Floats
+    # From the first of those to the event, or NaN.
+    lead_hours: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tally"]) -> "Tally":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def tallies(
+    scored: ScoredMoments, event: Floats, wards: NDArray[np.str_], rules: AlertRules
+) -> dict[str, Tally]:
+    """A tally for each predictor, and one for the rules."""
+    raised = {RULES: [alerts_by_rules(scored, wards, rules)]}
+    for name, (measure, thresholds) in PREDICTORS.items():
+        values = scored.measures[Measures._fields.index(measure)]
+        raised[name] = [
+            alerts_at(scored.offsets, scored.newest, values, float(threshold))
+            for threshold in thresholds
+        ]
+    return {name: tally(scored, event, np.array(masks)) for name, masks in raised.items()}
+
+
+def alerts_by_rules(scored: ScoredMoments, wards: NDArray[np.str_], rules: AlertRules) -> Mask:
+    """Which moments raise an alert, by the rules of each stay's ward."""
+    triggers = [rules.of_ward(ward).triggers for ward in wards.tolist()]
+    raised, columns = np.zeros(len(scored.time), np.bool_), list(scored.measures)
+    for own in set(triggers):
+        applies = np.repeat([each == own for each in triggers], np.diff(scored.offsets))
+        raised |= applies & alerts_of(own, scored.offsets, scored.newest, columns)
+    return raised
+
+
+def tally(scored: ScoredMoments, event: Floats, raised: Mask) -> Tally:
+    """`raised` is by threshold and moment."""
+    threshold, moment = raised.nonzero()
+    stay, shape = owners(scored.offsets)[moment], (len(event), len(raised))
+    lead = (event[stay] - scored.time[moment]) / HOUR
+    in_time = lead <= HORIZON_HOURS
+    counted = Tally(np.zeros(shape), np.zeros(shape), np.full(shape, np.nan))
+    np.add.at(counted.alerts, (stay, threshold), 1)
+    np.add.at(counted.true_alerts, (stay, threshold), in_time)
+    np.fmax.at(counted.lead_hours, (stay[in_time], threshold[in_time]), lead[in_time])
+    return counted
