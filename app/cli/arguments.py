@@ -67,3 +67,21 @@ def open_installation(act: str | None = None) -> Iterator[tuple["Settings", "Dat
                 with suppress(WardcastError), database.write() as connection:
                     audit.add(connection, actor(), "fail", act)
             raise
+
+
+def _check_report(report: Path | None) -> Path | None:
+    # Checked before the slow read. A slip such as `--report patients.csv` would overwrite data.
+    if report and not (report.suffix.lower() in (".html", ".htm") and report.parent.is_dir()):
+        raise WardcastError(f"--report takes an .html name in a folder that exists, not {report}")
+    return report
+
+
+Report = Annotated[
+    Path | None,
+    Option(
+        dir_okay=False,
+        metavar="FILE.html",
+        help="Also write the figures as a one-file report",
+        callback=_check_report,
+    ),
+]

@@ -1,4 +1,4 @@
-"""A backtest with an installation's active models and configuration, for the command and the job."""
+"""A backtest with the active models and the site's configuration, for the command and the job."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,9 @@ class Backtesting:
     @classmethod
     def load(cls, connection: Connection, settings: Settings) -> "Backtesting":
         current = site.load(connection, settings.setting)
-        return cls(ActiveModels(current, (LoadedModel.fetch(connection, current, t) for t in TASKS)))
+        return cls(
+            ActiveModels(current, (LoadedModel.fetch(connection, current, t) for t in TASKS))
+        )
 
     def run(self, dataset: Dataset, every_minutes: float | None, progress: Progress) -> Json:
         """`dataset` is as it was read, before the code map."""

@@ -12,10 +12,11 @@ from pydantic import Field
 
 from models.arrays import Floats, Ints
 from models.cohort import Cohort
+from models.cohort.preprocessing import ADULT
 from models.inference import Model, Scores
 from models.inference.reply import AcuityFields, Finding
 from models.scores.escalation import Assessment, Escalation, with_escalation_inputs
-from models.scores.kernels import FLOOR
+from models.scores.kernels import FLOOR, NEWS2
 from models.scores.limits import SiteLimits, standard_limits
 from models.serialization import FloatVector, Json, require
 from models.tasks import LEVELS, Level, Task
@@ -112,6 +113,11 @@ class AcuityModel(Model):
 
     def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
         return self._escalated(cohort)[2:4]
+
+    def answers_with_news2(self, cohort: Cohort) -> tuple[Floats, Ints, Floats]:
+        """`answers`, and each record's NEWS2, which is NaN for a child."""
+        _, assessed, scores, levels, _ = self._escalated(cohort)
+        return scores, levels, np.where(cohort.age >= ADULT, assessed.summary[:, NEWS2], np.nan)
 
     def replies(self, cohort: Cohort) -> list[AcuityFields]:
         votes, assessed, scores, levels, own_levels = self._escalated(cohort)

@@ -108,7 +108,7 @@ class Preprocessor:
             age[records.age >= ADULT] = ADULT
         patients = age, records.sex, records.admitted_at
         care = records.setting, records.default_setting, records.spo2_scale
-        conditions = [self._conditions(coded) if coded else () for coded in records.diagnoses]
+        conditions = [self.conditions(coded) if coded else () for coded in records.diagnoses]
         cohort = Cohort(*patients, *care, conditions, SeriesTable(*output[2:]))
         return Preprocessed(cohort, *output[:2])
 
@@ -185,7 +185,8 @@ class Preprocessor:
         text = f"Wardcast knows no such {diagnosis.system} diagnosis; check the code and its system"
         return Exclusion(Reason.UNKNOWN_CODE, text)
 
-    def _conditions(self, diagnoses: Sequence[Diagnosis]) -> list[MappedDiagnosis]:
+    def conditions(self, diagnoses: Sequence[Diagnosis]) -> list[MappedDiagnosis]:
+        """The diagnoses that this model uses."""
         mapped = map(self.map_diagnosis, diagnoses)
         known = (entry for entry in mapped if isinstance(entry, MappedDiagnosis))
         # Sorted and without repeats, so that input order cannot affect the answer.

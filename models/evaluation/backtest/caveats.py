@@ -29,7 +29,9 @@ def default_interval(dataset: Dataset, followed: FollowUp) -> float:
     records = dataset.records.take(sample.stay)
     stays = np.split(records.arrivals(), records.offsets[1:-1])
     count = sum(len(np.unique(own[own <= end])) for own, end in zip(stays, sample.end, strict=True))
-    return _DENSE_MINUTES if count * DAY > _DENSE_ARRIVALS * (sample.end - sample.start).sum() else 0
+    return (
+        _DENSE_MINUTES if count * DAY > _DENSE_ARRIVALS * (sample.end - sample.start).sum() else 0
+    )
 
 
 def left_out(source: Source, dataset: Dataset) -> Source:
@@ -59,7 +61,7 @@ def data_warnings(
     open_ended = np.isnan(np.fmin(dataset.stays.discharged_at[followed.stay], followed.event))
     if open_ended.any():
         warnings.append(
-            f"{open_ended.sum():,} of the stays have no discharged_at, and end with their last result"
+            f"{open_ended.sum():,} of the stays have no discharged_at, and end at their last result"
         )
     if every_minutes:
         warnings.append(

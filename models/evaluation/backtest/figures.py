@@ -81,13 +81,18 @@ def _weighted_median(values: Floats, weights: Floats) -> Floats:
 
 
 def _paired(model: Mapping[str, Floats], news2: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Both sensitivities at the burden of NEWS2_URGENT, or at the model's highest if that is less."""
+    """Both sensitivities at the burden of NEWS2_URGENT, or the model's highest if that is less."""
     urgent = PREDICTORS["news2"][1].index(NEWS2_URGENT)
     burden = np.minimum(news2[_BURDEN][urgent], model[_BURDEN].max(axis=0))
     own, other = _sensitivity_at(model, burden), _sensitivity_at(news2, burden)
     other = np.where(burden == news2[_BURDEN][urgent], news2["sensitivity"][urgent], other)
     own, other = (np.where(burden > 0, one, np.nan) for one in (own, other))
-    return {_BURDEN: burden, "sensitivity": own, "news2_sensitivity": other, "difference": own - other}
+    return {
+        _BURDEN: burden,
+        "sensitivity": own,
+        "news2_sensitivity": other,
+        "difference": own - other,
+    }
 
 
 def _sensitivity_at(curve: Mapping[str, Floats], burden: Floats) -> Floats:

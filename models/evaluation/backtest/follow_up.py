@@ -62,7 +62,9 @@ def follow_up(dataset: Dataset, models: Sequence[Model]) -> tuple[FollowUp, Sour
     for what, excluded in exclusions.items():
         source, kept = source.without(what, (kept & excluded).sum()), kept & ~excluded
     if np.isnan(event[kept]).all():
-        counts = ", ".join(f"{source.left_out[w]:,} {w}" for w in exclusions if w in source.left_out)
+        counts = ", ".join(
+            f"{source.left_out[w]:,} {w}" for w in exclusions if w in source.left_out
+        )
         detail = f"no stay with an icu_at or a died_at can be followed; left out were {counts}"
         raise InvalidInputError.at("dataset", "no_labels", detail)
     everyone = FollowUp(np.arange(len(dataset)), start, end, event)

@@ -82,7 +82,9 @@ class MomentScorer:
         for start, stop in pairwise([*np.flatnonzero(np.diff(part, prepend=-1)), len(part)]):
             checkpoint()
             own = slice(start, stop)
-            known = _records_at(arrivals, stay[own], plan.time[own], plan.first[own], plan.stop[own])
+            known = _records_at(
+                arrivals, stay[own], plan.time[own], plan.first[own], plan.stop[own]
+            )
             sets = plan.diagnosed[own].tolist()
             measures[:, own] = self._measures(known, [[of[at] for at in sets] for of in conditions])
         return ScoredMoments(offsets, plan.time, plan.newest, measures)
@@ -99,10 +101,15 @@ class MomentScorer:
         records, preprocessors = arrivals.records, [model.preprocessor for model in self.models]
         undiagnosed = replace(records, diagnoses=[()] * len(records))
         usable = np.array([one.transform(undiagnosed).reason for one in preprocessors])
-        usable, seconds = usable <= Reason.STALE, np.array([p.hours * 3600.0 for p in preprocessors])
+        usable, seconds = (
+            usable <= Reason.STALE,
+            np.array([p.hours * 3600.0 for p in preprocessors]),
+        )
         parts, diagnoses = [], list[Sequence[Diagnosis]]()
         for stay, (low, high) in enumerate(pairwise(records.offsets.tolist())):
-            states = diagnoses_over_time(records.diagnoses[stay], start[stay], until[stay], self.reader.keys)
+            states = diagnoses_over_time(
+                records.diagnoses[stay], start[stay], until[stay], self.reader.keys
+            )
             changes, arrived = np.array([time for time, _ in states]), arrivals.arrived[low:high]
             times = np.union1d(np.maximum(arrived, start[stay]), changes)
             moments = scoring_moments(times, float(interval), until[stay])

@@ -13,10 +13,30 @@ from models.evaluation.backtest.scoring import ScoredMoments
 
 # An alert catches an event that follows it within so many hours.
 HORIZON_HOURS = 24
-_RISKS = (0.0025, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.125)
+# Close together where they are low, since a ward's risks are.
+_RISKS_PER_1000 = (
+    1,
+    2,
+    3,
+    4,
+    5,
+    6,
+    8,
+    10,
+    15,
+    20,
+    30,
+    40,
+    50,
+    60,
+    80,
+    100,
+    125,
+    *range(150, 951, 50),
+)
 # By predictor: the field of `Measures` that it is, and its thresholds in rising order.
 PREDICTORS: dict[str, tuple[str, tuple[float, ...]]] = {
-    "survival": ("mortality_risk", (*_RISKS, *(step / 20 for step in range(3, 20)))),
+    "survival": ("mortality_risk", tuple(risk / 1000 for risk in _RISKS_PER_1000)),
     "acuity": ("score", tuple(step / 10 for step in range(1, 30))),
     "news2": ("news2", tuple(range(1, 21))),
 }
