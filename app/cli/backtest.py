@@ -14,7 +14,7 @@ from models.progress import subrange
 
 _MAX_MINUTES = 24 * 60
 # The rows that are printed: each predictor's thresholds, and how to name them.
-_SHOWN = {
+_SHOWN: dict[str, dict[float, str]] = {
     "survival": {risk: f"Risk of death {risk:.0%}" for risk in (0.01, 0.02, 0.05, 0.1, 0.3)},
     "acuity": {1.5: "Acuity 1.5, semi-intensive", 2: "Acuity 2.0", 2.5: "Acuity 2.5, intensive"},
     "news2": {total: f"NEWS2 {total}" for total in (3, 5, 7)},

@@ -85,7 +85,12 @@ class Severities:
     def __call__(self, conditions: Sequence[Sequence[MappedDiagnosis]]) -> Floats:
         """By record: its value on WORST and on BURDEN, and how many diagnoses count."""
         combine = self._add if self.additive else self._average
-        return np.array(list(map(combine, conditions))).reshape(-1, 3)
+        # The moments of one stay share a list, which is combined once.
+        rows, last, row = [], None, (0.0, 0.0, 0.0)
+        for found in conditions:
+            last, row = found, row if found is last else combine(found)
+            rows.append(row)
+        return np.array(rows).reshape(-1, 3)
 
     def of(self, lineages: Sequence[Sequence[str]]) -> tuple[float, float] | None:
         """The mean over the codes that a diagnosis may stand for."""

@@ -41,7 +41,7 @@ export function backtestView(result) {
     ),
   );
   return el(
-    "article.card",
+    "article.card.backtest",
     panel(
       [result.data.name, syntheticTag(result.data)],
       statTiles([
