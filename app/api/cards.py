@@ -23,7 +23,11 @@ async def cards(
         )
         try:
             answer = await service.answer(context, body, False, caller)
-        except (NoCardError, InvalidInputError) as error:
+        except NoCardError as error:
+            if error.record:
+                await service.store(error.record, caller)
+            return error
+        except InvalidInputError as error:
             return error
         card: Json = orjson.loads(answer)["cards"][0]
         return card

@@ -29,7 +29,7 @@ from app.store.audit import AuditAction
 from app.store.credentials.callers import Caller
 from app.store.database import Database
 from app.store.site import SITE_LOCK
-from models.errors import UnavailableError
+from models.errors import InvalidInputError, UnavailableError
 from models.record import PatientRecord
 
 _POLL_SECONDS = 0.5
@@ -62,10 +62,8 @@ class Service:
             parsed = await self.large_requests.answer(context, body, batch)
         else:
             parsed = context.parse(body, batch)
-        if parsed.to_store and "feed" not in caller.scopes:
-            self._note_refused(caller, parsed.to_store.values())
-            advice = "; send record=false to score the record by itself"
-            caller.require("feed", "storing a record with an encounter_id", advice)
+        if parsed.to_store:
+            self._require_feed(caller, parsed.to_store.values())
         if records := parsed.stateless:
             parsed.add_answers(records, await self.batcher.score(context, list(records.values())))
         if records := parsed.to_store:
@@ -80,6 +78,27 @@ class Service:
         if context.query.version is None:
             self.traffic.add(context.loaded.model, parsed.answers.values())
         return parsed.response(batch)
+
+    async def store(self, record: PatientRecord, caller: Caller) -> None:
+        """Store a record that gets no answer, unless its patient has no encounter for it."""
+        about = record.registration
+        if about.training or not (record.encounter_id or about.patient_ids):
+            return
+        self._require_feed(caller, [record])
+        try:
+            await self.recorder.record([record], caller)
+        except ForbiddenError:
+            self._note_refused(caller, [record])
+            raise
+        except InvalidInputError as error:
+            if error.details[0]["reason"] != "no_encounter":
+                raise
+
+    def _require_feed(self, caller: Caller, records: Iterable[PatientRecord]) -> None:
+        if "feed" not in caller.scopes:
+            self._note_refused(caller, records)
+            advice = "; send record=false to score the record by itself"
+            caller.require("feed", "storing a record with an encounter_id", advice)
 
     def _note_refused(self, caller: Caller, records: Iterable[PatientRecord]) -> None:
         """The request's own entry cannot name the encounters, which are in its body."""

@@ -174,7 +174,12 @@ class GroupCommit:
             with suppress(DecodeError):
                 copies.append(decode_message(document))
         self._finder.reach_back(survivor, [-inf])
+        # A duplicate visit is often closed before it is merged, and that ends nobody's stay.
+        is_closed = not (prior.timeline.is_current or prior.timeline.state.outcome.died)
+        is_duplicate = is_closed and survivor.timeline.state.is_admitted
         for old in [*copies, *prior.pending]:
+            if is_duplicate:
+                old = replace(old, events=(), facts=replace(old.facts, ward=None, bed=None))
             arrived = survivor.timeline.next_arrival(self._now)
             facts = replace(old.facts, visit_authority=None)
             self._append(

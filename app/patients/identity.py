@@ -28,8 +28,9 @@ class Relation(Enum):
 
 def patient_relation(known: Facts, ids: Sequence[PatientId], born: str | None) -> Relation:
     """Record numbers decide, then FHIR ids, and where neither can be compared, dates of birth."""
+    born_apart = known.born and born and known.born[: len(born)] != born[: len(known.born)]
     if not (known.patient_ids and ids):
-        return Relation.UNKNOWN
+        return Relation.ANOTHER if born_apart else Relation.UNKNOWN
     pairs = list(product(known.patient_ids, ids))
     numbers = [pair for pair in pairs if FHIR_ID not in (pair[0].authority, pair[1].authority)]
     fhir_ids = [(old, new) for old, new in pairs if old.authority == new.authority == FHIR_ID]
@@ -37,9 +38,12 @@ def patient_relation(known: Facts, ids: Sequence[PatientId], born: str | None) -
     if not pairs:
         return Relation.ELSEWHERE
     if comparable := [(old, new) for old, new in pairs if _kind(old[1]) == _kind(new[1])]:
-        same = any(old == new for old, new in comparable)
+        agreed = {old.authority for old, new in comparable if old == new}
+        disputed = {old.authority for old, _ in comparable} - agreed
+        # A second number may be a placeholder that many share, or a mother's.
+        same = agreed and not (disputed and (born_apart or comparable[0][0].authority in disputed))
         return Relation.SAME if same else Relation.ANOTHER
-    if known.born and born and not (known.born.startswith(born) or born.startswith(known.born)):
+    if born_apart:
         return Relation.ANOTHER
     if any(old.value == new.value for old, new in pairs):
         return Relation.SAME

@@ -14,6 +14,7 @@ EventKind = Literal[
     "cancel_admit",
     "cancel_transfer",
     "cancel_discharge",
+    "cancel_death",
     # From a person: an end with no outcome, and the parts of a posted outcome.
     "end",
     "died",
@@ -45,6 +46,7 @@ class StayEvent(NamedTuple):
     # Where the patient is afterwards, if it says.
     ward: str | None = None
     bed: str | None = None
+    # For a discharge, the class of the visit that it closes.
     patient_class: PatientClass | None = None
     # For `acuity`, an index into LEVELS.
     level: int | None = None

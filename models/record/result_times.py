@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import inf
 
 from models.record.message import Message, Result
 from models.record.patient_record import KeyLookup, ResultStatus
@@ -60,6 +61,8 @@ class FutureResults:
         # Both by the slot as it was sent: when it arrived, and the time that it now has.
         self._arrived: dict[Slot, float] = {}
         self._moved: dict[Slot, float] = {}
+        # Those of them that are dated after their own message too.
+        self._misdated: dict[Slot, float] = {}
         self._latest = 0.0
 
     def times(self, message: Message) -> list[float]:
@@ -74,36 +77,48 @@ class FutureResults:
         # Where times have no zone, all may be some hours ahead, and their order still holds.
         limit = present if message.facts.zoned is False else message.arrived + MAX_CLOCK_ERROR
         if self._arrived and oldest < min(self._latest, limit):
-            moves = list(self._moves(message, limit))
+            moves = list(self._moves(message, limit, self._arrived))
+        # But by the sender's own clock, a result cannot follow the message that brings it.
+        sent = (message.issued or inf) + CLOCK_TOLERANCE
+        if self._misdated and limit <= oldest <= sent <= message.arrived + MAX_CLOCK_ERROR:
+            moves = list(self._moves(message, sent, self._misdated))
         if newest > present:
             self._latest = max(newest, self._latest)
             for slot in self._slots(message):
                 if slot[1] > present and slot not in self._moved:
                     self._arrived.setdefault(slot, message.arrived)
+                    if slot[1] > sent and message.facts.zoned is False:
+                        self._misdated.setdefault(slot, message.arrived)
         return moves
 
     def forget(self, before: float) -> None:
-        for by_slot in (self._arrived, self._moved):
+        for by_slot in (self._arrived, self._moved, self._misdated):
             for slot in [slot for slot in by_slot if slot[1] < before]:
                 del by_slot[slot]
 
-    def _moves(self, message: Message, limit: float) -> Iterator[tuple[Slot, float]]:
+    def _moves(
+        self, message: Message, limit: float, suspects: dict[Slot, float]
+    ) -> Iterator[tuple[Slot, float]]:
         slots = (slot for slot in self._slots(message) if slot[1] <= limit)
         newest = dict(sorted(slot for slot in slots if slot not in self._arrived))
         on_time = min(newest.values(), default=limit + 1) <= message.arrived + CLOCK_TOLERANCE
-        for slot, arrived in list(self._arrived.items()):
+        for slot, arrived in list(suspects.items()):
             (test, sent), time = slot, self._moved.get(slot, slot[1])
             target = time
             if newest.get(test, sent) < sent:
                 target = min(time, arrived, newest[test] - _STEP)
-                del self._arrived[slot]
+                self._settle(slot)
             elif on_time and sent <= arrived + MAX_CLOCK_ERROR:
                 target = min(time, arrived)
                 if message.arrived - arrived > _HOUR:
-                    del self._arrived[slot]
+                    self._settle(slot)
             if target != time:
                 self._moved[slot] = target
                 yield (test, time), target
+
+    def _settle(self, slot: Slot) -> None:
+        del self._arrived[slot]
+        self._misdated.pop(slot, None)
 
     def _slots(self, message: Message) -> list[Slot]:
         name = self._keys.canonical_name

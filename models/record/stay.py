@@ -1,7 +1,7 @@
 """Who an encounter's patient is, where they are and how the stay ended, by its messages' times."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import reduce
 from itertools import accumulate, pairwise
 from math import inf
@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from models.record.events import MOVES, in_force
 from models.record.message import Facts, Message
-from models.record.registration import EventKind, PatientClass, PatientId, StayEvent, ward_key
+from models.record.registration import PatientClass, PatientId, StayEvent, ward_key
 from models.record.result_times import CLOCK_TOLERANCE
 from models.tasks import Setting
 
-# The order of events that were recorded in the same second.
-_ORDER: list[EventKind] = ["admit", "transfer", "update", "discharge", "death"]
+_POSTED = ("end", "died", "survived", "icu", "acuity")
 _ICU_NAME = re.compile(r"icu(?![a-z])|\bitu\b|(intensive|critical) care", re.I)
 # A death is often dated a little after the discharge that records it.
 _DEATH_TOLERANCE = 6 * 3600
@@ -61,10 +61,12 @@ class StayState(NamedTuple):
     # Each change of ward or setting, in order.
     moves: tuple[Placement, ...] = ()
     outcome: StayOutcome = _NO_OUTCOME
-    # Whether it is neither over nor cancelled.
+    # Whether it is neither over nor merged into another.
     is_open: bool = True
-    # When a person ended it. A result from after that opens it again.
+    # When a person ended it, or its admission was cancelled. A later result opens it again.
     ended_at: float | None = None
+    # Whether a feed's admission is in force.
+    is_admitted: bool = False
 
     def icu_time(self, setting_of: Callable[[str | None], Setting | None]) -> float | None:
         """When the patient first moved into an ICU. `setting_of` gives a ward's own setting."""
@@ -120,9 +122,18 @@ class StayHistory:
 
     def _update(self) -> None:
         by_arrival = sorted(self._facts.items(), key=lambda item: item[1].arrived)
-        stated = _in_order({facts: said[1:] for facts, said in by_arrival})
-        in_force = _in_force(self._events)
-        events = _in_order({event: (event.time, self._events[event]) for event in in_force})
+        stated = _in_order({facts: said[1:] for facts, said in by_arrival}, [Facts()])
+        standing = in_force(self._events)
+        is_admitted = any(event.kind == "admit" for event in standing)
+        ends = [event.time for event in standing if event.kind == "end"]
+        if not is_admitted and (cancelled := self._of_kind("cancel_admit")):
+            ends += [max(event.time, self._events[event]) for event in cancelled]
+            # The patient is looked for there, if results go on coming.
+            standing[:0] = self._of_kind("admit")[-1:]
+        events = _in_order(
+            {event: (_time_of(event), self._events[event]) for event in standing},
+            [event for event in standing if event.kind in _POSTED],
+        )
         self._newest = stated[-1][1] if not events or stated[-1][0] >= events[-1][0] else None
 
         present = reduce(_after, self._places(stated, events), _NOWHERE)
@@ -135,17 +146,20 @@ class StayHistory:
             patient_class=_patient_class(stated, events),
         )
         outcome = _outcome([event for _, event in events], self._events)
-        was_admitted = any(event.kind == "admit" for event in in_force)
-        cancelled = not was_admitted and any(e.kind == "cancel_admit" for e in self._events)
         only_merges = all(one.is_merge for one in self._facts)
         self.state = StayState(
             facts,
             "emergency" if present.patient_class == "emergency" else None,
             _moves(self._places(began, events)),
             outcome,
-            outcome.died is None and not (cancelled or only_merges or facts.merged_into),
-            max((event.time for event in in_force if event.kind == "end"), default=None),
+            outcome.died is None and not (only_merges or facts.merged_into),
+            max(ends, default=None),
+            is_admitted,
         )
+
+    def _of_kind(self, kind: str) -> list[StayEvent]:
+        found = (event for event in self._events if event.kind == kind)
+        return sorted(found, key=lambda event: event.issued)
 
     def _places(
         self, stated: list[tuple[float, Facts]], events: list[tuple[float, StayEvent]]
@@ -163,46 +177,28 @@ class StayHistory:
             else:
                 patient_class = facts.patient_class if facts.ward or not tracked else None
                 places.append(Placement(time, facts.ward, facts.bed, patient_class, facts.setting))
-        places += [Placement(time, e.ward, e.bed, e.patient_class) for time, e in events]
+        places += [Placement(at, *event[3:6]) for at, event in events if event.kind != "discharge"]
         return sorted(places, key=lambda place: place.time)
 
 
-def _in_order(times: Mapping[Any, tuple[float, float]]) -> list[tuple[float, Any]]:
+def _time_of(event: StayEvent) -> float:
+    """An admission that is dated after its own message took place by then."""
+    is_ahead = event.kind == "admit" and event.time > event.issued + CLOCK_TOLERANCE
+    return event.issued if is_ahead else event.time
+
+
+def _in_order(
+    times: Mapping[Any, tuple[float, float]], posted: Collection[Any]
+) -> list[tuple[float, Any]]:
     """Sorts things by their own times, given with those of their arrival, and gives the time used.
 
-    One that is dated after its arrival takes that time instead, unless all are so dated.
+    One that is dated after its arrival takes that time instead, unless all are so dated but those
+    that a person posted.
     """
     ahead = {item for item, (time, arrived) in times.items() if time > arrived + CLOCK_TOLERANCE}
-    use_arrival = ahead if len(ahead) < len(times) else ()
+    use_arrival = ahead if times.keys() - ahead - set(posted) else ()
     dated = [(when[item in use_arrival], item) for item, when in times.items()]
     return sorted(dated, key=lambda pair: pair[0])
-
-
-def _in_force(events: Mapping[StayEvent, float]) -> list[StayEvent]:
-    """The events that no later one cancels, in the order in which they were recorded."""
-
-    def recorded(event: StayEvent) -> tuple[float, int, float]:
-        order = _ORDER.index(event.kind) if event.kind in _ORDER else len(_ORDER)
-        return event.issued, order, events[event]
-
-    kept: list[StayEvent] = []
-    for event in sorted(events, key=recorded):
-        if event.kind == "cancel_discharge":
-            kept = [old for old in kept if old.kind not in ("discharge", "death")]
-        elif event.kind in ("cancel_admit", "cancel_transfer"):
-            kind = event.kind.removeprefix("cancel_")
-            if meant := [old for old in kept if old.kind == kind][-1:]:
-                wrong, since = meant[0], kept.index(meant[0])
-                # Updates since then repeat its place, and so do some senders' cancellations.
-                kept[since:] = [
-                    old
-                    for old in kept[since + 1 :]
-                    if old.kind != "update" or old[3:5] != wrong[3:5]
-                ]
-                if kind == "admit" or event[3:5] == wrong[3:5]:
-                    continue
-        kept.append(event)
-    return kept
 
 
 def _newest_values(stated: list[Facts]) -> Facts:
@@ -222,11 +218,18 @@ def _newest_values(stated: list[Facts]) -> Facts:
 def _patient_class(
     stated: list[tuple[float, Facts]], events: list[tuple[float, StayEvent]]
 ) -> PatientClass | None:
-    """The last event's. Results alone make an outpatient only if they all agree."""
+    """The last event's, but only a move makes an outpatient of someone in a bed.
+
+    Results alone make an outpatient only if they all agree.
+    """
+    found = None
+    for _, event in events:
+        stays = event.patient_class == "outpatient" and event.kind != "transfer"
+        if event.patient_class and event.kind != "discharge" and not (found and stays):
+            found = event.patient_class
     classes = [facts.patient_class for _, facts in stated if facts.patient_class]
     classes.sort(key=lambda kind: kind != "outpatient")
-    classes += [event.patient_class for _, event in events if event.patient_class]
-    return classes[-1] if classes else None
+    return found or (classes[-1] if classes else None)
 
 
 def _after(now: Placement, place: Placement) -> Placement:
@@ -244,14 +247,23 @@ def _moves(places: list[Placement]) -> tuple[Placement, ...]:
     return tuple(new for old, new in steps if (new.ward, new.setting) != (old.ward, old.setting))
 
 
+def _ends_stay(discharge: StayEvent, events: list[StayEvent]) -> bool:
+    """A visit may be closed, and the patient admitted under the same number, in either order."""
+    if any(event.kind == "admit" and _time_of(event) > discharge.time for event in events):
+        return False
+    moves = [event for event in events if event.kind in MOVES and event.patient_class]
+    if not moves or moves[-1].patient_class != "inpatient":
+        return True
+    if discharge.patient_class == "outpatient":
+        return moves[-1].issued < discharge.issued
+    return discharge.patient_class != "emergency"
+
+
 def _outcome(events: list[StayEvent], arrived: Mapping[StayEvent, float]) -> StayOutcome:
     """The outcome, in which a posted `died` outranks the feed's."""
+    events = [one for one in events if one.kind != "discharge" or _ends_stay(one, events)]
     last = {event.kind: event for event in sorted(events, key=lambda event: event.issued)}
-    admitted = max((event.time for event in events if event.kind == "admit"), default=-inf)
-    # An emergency visit may be closed, and the patient admitted under the same number.
-    discharge = (
-        last["discharge"] if "discharge" in last and last["discharge"].time >= admitted else None
-    )
+    discharge = last.get("discharge")
     death = last.get("death")
     if death and discharge and death.time > discharge.time + _DEATH_TOLERANCE:
         death = None

@@ -42,6 +42,9 @@ _DATE_FILTER = re.compile(r"[?&](date|_lastUpdated)=")
 class NoCardError(WardcastError):
     """The model does not apply to this patient, so the reply has no card."""
 
+    # What to store all the same, if the caller asked for that.
+    record: PatientRecord | None = None
+
 
 class FetchNeededError(WardcastError):
     """The call lacks data that its FHIR server can supply."""
@@ -120,20 +123,24 @@ def _read(
     named = stay.encounter and stay.encounter.id == encounter_id and not stay.encounter.period.end
     if shortfalls and not fetched and not (elsewhere and named):
         _ask_for_fetch(call, shortfalls, options, preprocessor)
-    no_card: WardcastError = NoCardError()
+    no_card = NoCardError()
+    refusal: WardcastError = no_card
+    if stored and contents.of_type(Patient):
+        patient = _patient(contents, call.context.patient_id, None)
+        no_card.record = read_contents(contents, patient, stay, preprocessor, stored)
     if gaps := [shortfall.gap for key, shortfall in shortfalls.items() if holds_results(key)]:
-        no_card = _incomplete(gaps[0], "no recent result came")
+        refusal = _incomplete(gaps[0], "no recent result came")
     if not contents.of_type(Observation):
-        raise NoCardError if elsewhere else no_card
+        raise no_card if elsewhere else refusal
     patient = _patient(contents, call.context.patient_id, shortfalls.get("patient"))
     if elsewhere or patient.resource.deceased_boolean or patient.resource.deceased_date_time:
-        raise NoCardError
-    record = read_contents(contents, patient, stay, preprocessor, stored)
+        raise no_card
+    record = no_card.record or read_contents(contents, patient, stay, preprocessor, stored)
     record.context = since = time.time() - preprocessor.hours * 3600
     if not _has_recent_result(record, since, preprocessor):
-        raise no_card
+        raise refusal
     if record.age < preprocessor.ages[0] or record.age >= preprocessor.ages[1]:
-        raise NoCardError
+        raise no_card
     missing = (warning_of(key, shortfall.gap) for key, shortfall in shortfalls.items())
     record.warnings = (*missing, *record.warnings)
     return record

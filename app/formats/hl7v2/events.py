@@ -46,7 +46,10 @@ class EventReader:
         stated = self._occurred or (self._admitted if kind == "admit" else None)
         own = StayEvent(kind, self._moment(stated), issued)
         left = self._past_discharge() if kind == "update" else nan
-        return [own, *self._ending(left, own.time, issued)]
+        ending = self._ending(left, own.time, issued)
+        if kind == "update" and not ending and self._patient.first(30).upper()[:1] == "N":
+            return [own, StayEvent("cancel_death", issued, issued)]
+        return [own, *ending]
 
     def of_results(self) -> list[StayEvent]:
         """The end of the stay. A laboratory's copy may be stale, so a cancellation outranks it."""

@@ -93,9 +93,8 @@ def _event_record(
     own, *others = message.events(assembler.clock).of_adt(kind)
     record = message.record(assembler, own.time)
     registration = record.registration
-    if kind != "discharge":
-        place = registration.bed, registration.patient_class
-        own = StayEvent(*own[:3], record.ward, *place)
+    place = (None, None) if kind == "discharge" else (record.ward, registration.bed)
+    own = StayEvent(*own[:3], *place, registration.patient_class)
     record.registration = registration._replace(events=(own, *others))
     return record
 

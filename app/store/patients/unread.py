@@ -30,6 +30,8 @@ MAX_MESSAGES, MAX_BYTES = 10_000, 128 * 2**20
 # The reasons that a later admission or merge may cure, and for how long one is awaited.
 CURABLE, _CURABLE_FOR = ("no_encounter", "another_patient"), timedelta(days=1)
 _MAX_TEXT = 1_000
+# What any message may hold as a set id, a flag or a result, and so is no sign of a patient.
+_COMMON_FIELD = re.compile(r"\d{0,3}|.")
 
 NumberKind = Literal["visit", "patient"]
 
@@ -112,20 +114,35 @@ def expire(connection: Connection, days: float) -> int:
     return connection.execute(delete(unread_messages).where(old)).rowcount
 
 
-def erase(connection: Connection, ids: Iterable[str]) -> int:
-    """Delete each message that holds one of these numbers as a field or a component."""
-    numbers = [number for number in ids if number]
-    if not numbers:
-        return 0
-    # These were unescaped, and decoded in their message's own character set.
-    named = select(_numbers.message).where(_numbers.number.in_(map(printable, numbers)))
-    found = set(connection.scalars(named))
-    spellings = {
-        number.encode(codec, "replace") for number in numbers for codec in ("utf_8", "cp1252")
+def of_stay(
+    connection: Connection, visits: Collection[str], patients: Collection[str]
+) -> dict[str, list[str]]:
+    """The messages about these visits or their patient, each with the visit numbers that it gives.
+
+    One that gives only other record numbers is someone else's, whatever its visit number.
+    """
+    own_visits, own_patients = set(map(printable, visits)), set(map(printable, patients))
+    named = select(_numbers.message).where(_numbers.number.in_(own_visits | own_patients))
+    found = {
+        row["id"]: row["visits"]
+        for row in _rows(connection, select(_messages.id).where(_messages.id.in_(named)))
+        if (
+            own_patients.intersection(row["patients"])
+            if own_patients and row["patients"]
+            else own_visits.intersection(row["visits"])
+        )
     }
-    bodies = select(_messages.id, _messages.body).execution_options(yield_per=100)
-    found.update(id for id, body in connection.execute(bodies) if _holds(body, spellings))
-    return remove(connection, found)
+    spellings = {
+        number.encode(codec, "replace")
+        for number in (*visits, *patients)
+        if not _COMMON_FIELD.fullmatch(number)
+        for codec in ("utf_8", "cp1252")
+    }
+    # Of these, the numbers could not be made out, or not all of them.
+    unnamed = _messages.id.not_in(select(_numbers.message).where(_numbers.kind == "patient"))
+    query = select(_messages.id, _messages.body).where(unnamed | (_messages.reason == "too_large"))
+    rows = connection.execute(query.execution_options(yield_per=100))
+    return {id: [] for id, body in rows if _holds(body, spellings)} | found
 
 
 def _holds(body: bytes, spellings: Iterable[bytes]) -> bool:

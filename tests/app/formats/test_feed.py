@@ -110,7 +110,7 @@ def test_an_event_is_dated_when_it_happened_and_issued_when_it_was_recorded(text
     ],
 )
 def test_an_expected_or_doubtful_end_leaves_the_patient_in_hospital(fields):
-    assert [kind for kind, *_ in events(adt("A08", **fields))] == ["update"]
+    assert {kind for kind, *_ in events(adt("A08", **fields))} - {"cancel_death"} == {"update"}
 
 
 def test_a_discharge_that_is_dated_in_the_future_is_refused():

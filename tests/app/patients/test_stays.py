@@ -216,6 +216,71 @@ def test_merged_visits_are_one_encounter_and_are_erased_together(stay):
     assert stay.api.get(f"/encounters/{stay.visit}").status_code == 404
 
 
+def test_a_duplicate_visit_that_was_closed_does_not_end_the_stay_that_it_is_merged_into(stay):
+    duplicate = {"visit": new_number(), "ward": "elsewhere"}
+    stay.accept(stay.message("ADT^A01", 300), stay.message("ADT^A01", 200, **duplicate))
+    stay.accept(stay.potassium(6.9, **duplicate), stay.message("ADT^A03", 50, **duplicate))
+
+    stay.accept(stay.message("ADT^A42", 10, f"MRG|{stay.patient}||||{duplicate['visit']}"))
+
+    assert ([row["id"] for row in stay.board()], stay.values()) == ([stay.visit], [6.9])
+
+
+def test_an_inpatient_stays_on_the_board_when_the_emergency_visit_is_closed(stay):
+    emergency = {"patient_class": "E", "ward": "ED"}
+    stay.accept(stay.message("ADT^A04", 300, **emergency), stay.message("ADT^A03", 90, **emergency))
+    stay.accept(stay.message("ADT^A06", 90))
+
+    assert [row["id"] for row in stay.board()] == [stay.visit]
+
+
+def test_an_update_takes_back_a_death(stay):
+    def update(minutes, dead):
+        return stay.message("ADT^A08", minutes).replace("|F\r", f"|F{'|' * 22}{dead}\r")
+
+    stay.accept(stay.message("ADT^A01", 300), update(20, "Y"))
+    assert stay.chart()["died"]
+    stay.accept(update(10, "N"))
+
+    assert (stay.chart()["died"], len(stay.board())) == (None, 1)
+
+
+@pytest.mark.parametrize("visit", [{}, {"visit": ""}])
+def test_a_second_number_that_two_patients_share_does_not_make_them_one(stay, visit):
+    shared = f"~{new_number()}^^^NHS^NH"
+    stay.accept(stay.potassium(6.9, patient=stay.patient + shared))
+
+    ack = stay.send(stay.potassium(4.0, 5, patient=f"{new_number()}^^^H^MR{shared}", **visit))
+    stay.accept(stay.potassium(7.0, 3, patient=f"{stay.patient}~corrected^^^NHS^NH", **visit))
+
+    assert (ack["MSA.F1"], stay.values()) == ("AE", [6.9, 7.0])
+
+
+def test_with_no_record_number_another_date_of_birth_is_another_patient(stay):
+    stay.accept(stay.potassium(6.9))
+
+    ack = stay.send(stay.potassium(4.0, 5, patient="", born="19800101"))
+
+    assert (ack["MSA.F1"], stay.values()) == ("AE", [6.9])
+
+
+def test_erasure_leaves_the_unread_messages_of_other_patients_and_other_stays(stay):
+    def unread(**changed):
+        ack = stay.send(stay.potassium(6.9, born="never", **changed))
+        assert ack["MSA.F1"] == "AE"
+        return ack["MSA.F2"]
+
+    stay.visit, later = "1", new_number()
+    stay.accept(stay.message("ADT^A01", 300), stay.message("ADT^A01", 30, visit=later))
+    erased = {unread(), unread(visit=""), unread(patient="")}
+    kept = {unread(visit=later), unread(patient="1", visit=new_number()), unread(patient="2")}
+
+    stay.api.delete("/admin/encounters/1").raise_for_status()
+
+    listed = {one["control_id"] for one in stay.api.get("/admin/messages").json()["messages"]}
+    assert listed & (erased | kept) == kept
+
+
 def test_a_visit_that_moves_to_another_patient_takes_no_other_visit_along(stay):
     other, right = Stay(stay.api, patient=stay.patient), f"{new_number()}^^^H^MR"
     stay.accept(stay.potassium(6.9), other.potassium(4.0))

@@ -142,7 +142,7 @@ def test_erasure_leaves_no_copy_of_a_row_that_sqlite_has_moved(tmp_path):
         for id in draw.choices(ids, k=900) + ids:
             arrive(database, id, 0, result("K", 3 + draw.random(), hour=draw.randrange(4)))
         for id in ids[:30]:
-            erasure.erase(database, id, "admin")
+            erasure.erase(database, id, "admin", list)
         # By another process: closing the file in this one would drop SQLite's locks on it.
         files = subprocess.check_output(["cat", *tmp_path.glob("wardcast.db*")])
 

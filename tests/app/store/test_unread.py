@@ -73,10 +73,10 @@ def test_old_messages_await_no_admission_and_then_expire(connection, monkeypatch
         (b'{"visit": "1001"}', True),
         (b"MSH|^~\\&|\rZZZ|10010|V-1001|1001.5", False),
         (b"21001", False),
+        (b"MSH|^~\\&|\rZZZ|1|", False),
     ],
 )
 def test_erasure_finds_a_number_that_is_a_whole_field_or_component(connection, body, is_erased):
     keep(connection, body)
 
-    assert unread.erase(connection, ["1001", "É7", ""]) == is_erased
-    assert bodies(connection) == ([] if is_erased else [body])
+    assert len(unread.of_stay(connection, ["1001", "1"], ["É7", ""])) == is_erased

@@ -40,6 +40,7 @@ def summary(timeline):
 
 
 ADMIT, TO_ICU = adt("admit", 1, "7A"), adt("transfer", 5, "ICU")
+IN_ED = adt("admit", 0.5, "ED", "emergency")
 STORIES = {
     "a transfer": ([ADMIT, TO_ICU, lab(3, "7A")], ("ICU", True, None, 5)),
     "a lab that names the old ward": ([ADMIT, TO_ICU, lab(6, "7a")], ("ICU", True, None, 5)),
@@ -69,7 +70,7 @@ STORIES = {
         [ADMIT, adt("discharge", 9), adt("cancel_discharge", 10), adt("discharge", 20)],
         ("7A", False, False, None),
     ),
-    "a cancelled admission": ([ADMIT, lab(2), adt("cancel_admit", 3)], (None, False, None, None)),
+    "a cancelled admission": ([ADMIT, lab(2), adt("cancel_admit", 3)], ("7A", False, None, None)),
     "a cancelled admission from the emergency department": (
         [adt("admit", 0.5, "ED"), ADMIT, adt("cancel_admit", 3)],
         ("ED", True, None, None),
@@ -77,6 +78,38 @@ STORIES = {
     "an admission after an emergency visit was closed": (
         [adt("admit", 0.2, "ED"), adt("discharge", 0.8), ADMIT],
         ("7A", True, None, None),
+    ),
+    "an admission in the minute in which an emergency visit was closed": (
+        [IN_ED, adt("discharge", 1, None, "emergency"), adt("admit", 1, "7A", "inpatient")],
+        ("7A", True, None, None),
+    ),
+    "an emergency visit that is closed after the patient became an inpatient": (
+        [IN_ED, adt("transfer", 1, "7A", "inpatient"), adt("discharge", 2, None, "emergency")],
+        ("7A", True, None, None),
+    ),
+    "a discharge from the emergency department": (
+        [IN_ED, adt("discharge", 2, None, "emergency")],
+        ("ED", False, False, None),
+    ),
+    "an update in the minute of a transfer": (
+        [ADMIT, adt("update", 5, "7A"), TO_ICU],
+        ("ICU", True, None, 5),
+    ),
+    "an admission dated after its message": (
+        [adt("admit", 3, "7A", recorded=1), adt("transfer", 1, "8B"), adt("discharge", 1)],
+        ("8B", False, False, None),
+    ),
+    "a death that an update denies": (
+        [ADMIT, adt("death", 9), adt("cancel_death", 10)],
+        ("7A", True, None, None),
+    ),
+    "a death at discharge that a registration has not caught up with": (
+        [ADMIT, adt("discharge", 9), adt("death", 9), adt("cancel_death", 10)],
+        ("7A", False, True, None),
+    ),
+    "an outcome of a stay that is dated ahead": (
+        [adt("admit", 2001, "7A"), adt("transfer", 2002, "8B"), adt("acuity", 1000)],
+        ("8B", True, None, None),
     ),
     "an acuity outcome": ([lab(1, "7A"), adt("acuity", 2)], ("7A", True, None, None)),
     "a late result after an end": (
@@ -99,6 +132,17 @@ def test_a_stay_is_the_same_in_any_order_and_with_every_message_resent(story):
         assert summary(after(*order)) == summary(after(*order, *order[::-1])) == expected
 
 
+@pytest.mark.parametrize("kind", ["admit", "transfer"])
+def test_a_move_is_cancelled_and_made_again_within_a_minute(kind):
+    records = ADMIT, adt(kind, 5, "8B"), adt(f"cancel_{kind}", 5, "7A"), adt(kind, 5, "9C")
+
+    assert summary(after(*records, *records))[:2] == ("9C", True)
+
+
+def test_a_result_taken_after_a_cancelled_admission_brings_the_patient_back():
+    assert summary(after(ADMIT, adt("cancel_admit", 1), ADMIT, lab(1001)))[:2] == ("7A", True)
+
+
 def test_a_setting_and_an_emergency_visit_end_with_a_change_of_ward():
     arrived = lab(1, "ED", "emergency"), lab(2, setting="icu")
 
@@ -114,6 +158,7 @@ def test_a_setting_and_an_emergency_visit_end_with_a_change_of_ward():
         ([lab(1, "7A", "outpatient")], "outpatient"),
         ([lab(1, "7A", "inpatient"), lab(2, "7A", "outpatient")], "inpatient"),
         ([adt("admit", 1, "7A", "inpatient"), lab(2, "7A", "outpatient")], "inpatient"),
+        ([adt("admit", 1, "7A", "inpatient"), adt("update", 2, None, "outpatient")], "inpatient"),
         (
             [adt("admit", 1, "7A", "inpatient"), adt("transfer", 2, None, "outpatient")],
             "outpatient",

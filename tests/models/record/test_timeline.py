@@ -223,6 +223,15 @@ def test_zoneless_times_that_are_all_some_hours_ahead_keep_their_own_order():
     }
 
 
+def test_a_zoneless_result_dated_after_its_own_message_hides_none_of_a_sender_east_of_utc():
+    feed = Feed(hour=0)
+
+    feed.send(result("heart_rate", 70, hour=14), issued=2, zoned=False)
+    reply = feed.send(result("heart_rate", 175, hour=2.1), issued=2.1, zoned=False)
+
+    assert used(reply)["heart_rate"] == 175
+
+
 def test_what_arrives_later_is_not_known_earlier():
     feed = Feed()
     feed.send(result("K", 4, hour=0))

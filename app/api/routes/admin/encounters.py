@@ -22,9 +22,13 @@ router = APIRouter(prefix="/encounters", tags=["monitoring"])
 @needs("admin", audited=False)
 def erase_encounter(id: str, service: CurrentService, actor: Actor) -> None:
     """Erase an encounter with its results, answers and outcome. Percent-encode the id."""
-    erased = erasure.erase(service.database, id, actor)
-    with service.recorder.timelines.lock:
-        service.recorder.timelines.drop(erased)
+    timelines = service.recorder.timelines
+
+    def drop(ids: list[str]) -> None:
+        with timelines.lock:
+            timelines.drop(ids)
+
+    erasure.erase(service.database, id, actor, drop)
 
 
 async def expire_periodically(service: Service) -> None:

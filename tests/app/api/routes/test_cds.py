@@ -109,6 +109,23 @@ def test_a_patient_whom_the_model_does_not_fit_gets_no_card(api, body):
     assert api.post(ACUITY, json=body).json() == {"cards": []}
 
 
+@pytest.mark.parametrize("service", SERVICES)
+def test_a_recorded_call_that_gets_no_card_is_stored(api, service):
+    id, born = f"no-card{service[-6:]}", ago(9 * 365 * 24)[:10]
+
+    def chart_after(**more):
+        who = patient(id=id, birthDate=born, **more)
+        result = recent(POTASSIUM, 6.9, subject={"reference": f"Patient/{id}"})
+        body = call(result, context={"patientId": id}, patient=who, encounters=encounter(id))
+        assert api.post(f"{service}?record=true", json=body).json() == {"cards": []}
+        return api.get(f"/encounters/{id}").raise_for_status().json()
+
+    alive, dead = chart_after(), chart_after(deceasedDateTime=ago(1))
+
+    assert (alive["status"], alive["observations"][0]["value"]) == ("current", 6.9)
+    assert (dead["status"], dead["died"]) == ("discharged", True)
+
+
 def without(key):
     body = call(NORMAL)
     del body["prefetch"][key]
