@@ -1,6 +1,7 @@
 """Arguments that several commands take, and the database that most of them open."""
 
 import getpass
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,6 +23,12 @@ Columns = Annotated[
     Option(exists=True, dir_okay=False, help="A TOML file: which of the site's columns is which"),
 ]
 Version = Annotated[int | None, Option(help="A stored model, in place of the active one")]
+At = Annotated[
+    str | None,
+    Option(
+        metavar="HOURS|end", help="The moment of each stay to score: hours after admission, or end"
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON")]
 
 
@@ -33,6 +40,16 @@ def add_list_command(group: Typer, command: Callable[[bool], None]) -> None:
     def default(context: Context, as_json: AsJson = False) -> None:
         if context.invoked_subcommand is None:
             command(as_json)
+
+
+def hours_of(at: str) -> float:
+    """The hours that `--at` names. The end of a stay is at infinity."""
+    if at.casefold() == "end":
+        return math.inf
+    with suppress(ValueError):
+        if 0 < (hours := float(at.removesuffix("h"))) < math.inf:
+            return hours
+    raise WardcastError(f"--at takes the hours after admission, such as 48, or end; not {at!r}")
 
 
 def actor() -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from app.cli.arguments import AsJson, Columns, Data, Task, Version, open_installation
+from app.cli.arguments import AsJson, At, Columns, Data, Task, Version, hours_of, open_installation
 from app.cli.output import print_json, print_report, progress_bar
 from models.errors import WardcastError
 
@@ -17,16 +17,25 @@ def evaluate(
     data: Data,
     version: Version = None,
     columns: Columns = None,
+    at: At = None,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="news2|sofa|COLUMN", help="Compare with a score, or with the site's column"),
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Add the figures for each of its groups")
+    ] = None,
     as_json: AsJson = False,
     report: Annotated[
         Path | None,
         Option(dir_okay=False, metavar="FILE.html", help="Also write the card, with these figures"),
     ] = None,
 ) -> None:
-    """Measure a stored model on a cohort whose outcomes are known."""
+    """Measure a stored model on a cohort whose outcomes are known, by default at hour 48."""
     # Checked before the slow read. A slip such as `--report patients.csv` would overwrite data.
     if report and not (report.suffix.lower() in (".html", ".htm") and report.parent.is_dir()):
         raise WardcastError(f"--report takes an .html name in a folder that exists, not {report}")
+    hours = None if at is None else hours_of(at)
     with open_installation() as (settings, database):
         from app.cohorts import read_cohort
         from app.console.report import write_report
@@ -35,6 +44,7 @@ def evaluate(
         from models import evaluation
         from models.artifacts.methods import METHODS
         from models.catalogue import CodeMap
+        from models.evaluation.comparisons import Comparisons
 
         with database.read() as connection:
             current = site.load(connection, settings.setting)
@@ -44,12 +54,14 @@ def evaluate(
             card = registry.card(connection, task, loaded.version)
     model, artifact = loaded.model, loaded.artifact
     options = METHODS[model.method].check(artifact.card["options"])
+    options = replace(options, hours=hours or options.hours)
+    comparisons = Comparisons(baseline, by or ())
     with progress_bar() as progress:
         progress(0, "reading the cohort")
-        dataset = read_cohort(data, settings, columns).mapped(current.code_map)
-        dataset = current.cohort_with_settings(dataset)
+        dataset = read_cohort(data, settings, columns, named=comparisons.named)
+        dataset = current.cohort_with_settings(dataset.mapped(current.code_map))
         progress(0.5, "scoring")
-        measured = evaluation.evaluate(model, dataset, options, artifact.fingerprints)
+        measured = evaluation.evaluate(model, dataset, options, artifact.fingerprints, comparisons)
     measured["warnings"] += loaded.warnings
     if report:
         report.write_text(write_report(card, measured), "utf-8", newline="")

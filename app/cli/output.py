@@ -46,9 +46,12 @@ def print_data_summary(data: Mapping[str, Any]) -> None:
 
 
 def print_report(data: Mapping[str, Any], performance: Mapping[str, object] | None) -> None:
-    print_data_summary(data)
     if performance:
-        print_figures("Performance", performance)
+        at = performance.get("at")
+        moment = " at the end of each stay" if at == "end" else f" at hour {at}" if at else ""
+        print_figures(f"Performance{moment}", performance)
+        print()
+    print_data_summary(data)
 
 
 def print_figures(title: str, figures: Mapping[str, Any]) -> None:
@@ -59,19 +62,40 @@ def print_figures(title: str, figures: Mapping[str, Any]) -> None:
             print(f"  {name:<30} {figures[name]:,}")
     for name, text in _with_intervals(figures).items():
         print(f"  {name:<30} {text}")
-    for by, rows in (figures["subgroups"] | figures["by_what_was_sent"]).items():
-        if rows:
-            print()
-            print_rows([_group_row(_HEADINGS.get(by, by), row) for row in rows], as_json=False)
-    if "measured_on" in figures:
-        print(f"\nMeasured on {figures['measured_on']}")
+    if "baseline" in figures:
+        _print_baseline(figures["baseline"])
     for warning in figures.get("warnings", ()):
         print(f"\nWarning: {warning}")
+    by_input = [(_HEADINGS.get(by, by), rows) for by, rows in figures["by_what_was_sent"].items()]
+    for heading, rows in (*figures["subgroups"].items(), *by_input):
+        if rows:
+            print()
+            print_rows([_group_row(heading, row) for row in rows], as_json=False)
+    if "measured_on" in figures:
+        print(f"\nMeasured on {figures['measured_on']}")
+
+
+def _print_baseline(compared: Mapping[str, Any]) -> None:
+    print(f"\n{compared['verdict']}")
+    if compared["difference"]:
+        texts = _with_intervals(compared)
+        rows = [
+            {"figure": area}
+            | {whose: texts[f"{whose} {area}"] for whose in ("model", "baseline", "difference")}
+            for area in ("auroc", "auprc")
+        ]
+        print_rows(rows, as_json=False)
+    for note in compared["notes"]:
+        print(note)
 
 
 def _group_row(heading: str, row: Mapping[str, Any]) -> dict[str, object]:
     metrics = {name: text for name, text in _with_intervals(row).items() if name in _GROUP_METRICS}
-    return {heading: row["group"], "patients": f"{row['patients']:,}"} | metrics
+    if compared := row.get("baseline"):
+        gain = compared["difference"] and _with_intervals(compared)["difference auroc"]
+        metrics["auroc over baseline"] = gain or "too few"
+    # The space keeps a column that is itself called `patients` apart from the count.
+    return {f"{heading} ": row["group"], "patients": f"{row['patients']:,}"} | metrics
 
 
 def _with_intervals(figures: Mapping[str, Any]) -> dict[str, str]:

@@ -1,12 +1,15 @@
 """`wardcast predict`."""
 
+import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from app.cli.arguments import Columns, Task, Version, open_installation
+from app.cli.arguments import At, Columns, Task, Version, hours_of, open_installation
+from models.errors import WardcastError
 
 if TYPE_CHECKING:
     from app.formats.format import Format
@@ -23,12 +26,17 @@ def predict(
     ],
     version: Version = None,
     columns: Columns = None,
+    at: At = None,
     invalid: Annotated[
         Literal["refuse", "skip"], Option(help="What to do with a record's bad values and units")
     ] = "refuse",
     explain: Annotated[bool, Option("--explain", help="Add a record's drivers")] = False,
 ) -> None:
-    """Answer a record, FHIR Bundle or HL7 v2 message as its endpoint would; a cohort, with CSV."""
+    """Answer a record, FHIR Bundle or HL7 v2 message as its endpoint would; a cohort, with CSV.
+
+    A cohort's stays are scored at their end, unless --at names an hour.
+    """
+    hours = hours_of("end" if at is None else at)
     with open_installation() as (settings, database):
         from app.serving.model_cache import LoadedModel
         from app.serving.predictor import Query, answer_offline
@@ -40,22 +48,29 @@ def predict(
             loaded = LoadedModel.fetch(connection, current, task, version)
 
     if len(files) == 1 and _is_message(files[0]):
+        if hours < math.inf:
+            raise WardcastError("--at is for a cohort; a record or message is scored as it is sent")
         body = decode(files[0].read_bytes()).encode()
         query = Query(invalid=invalid, explain=explain)
         print(answer_offline(loaded, _detect_format(body), body, query).decode())
         return
 
     from app.cohorts import read_cohort
+    from models.artifacts.methods import METHODS
     from models.cohort.report import unit_warnings
+    from models.cohort.selection import END, first_hours
     from models.inference.csv_output import write_predictions
 
     dataset = read_cohort(files, settings, columns)
+    if hours != END:
+        options = METHODS[loaded.model.method].check(loaded.artifact.card["options"])
+        dataset = first_hours(dataset, task, replace(options, hours=hours))
     for reason, count in dataset.source.left_out.items():
         print(f"Left out {count:,} {reason}", file=sys.stderr)
     for warning in unit_warnings(loaded.model.preprocessor, dataset.records):
         print(f"Warning: {warning}", file=sys.stderr)
     write_predictions(
-        loaded.model, current.cohort_with_settings(dataset), sys.stdout, loaded.warnings
+        loaded.model, current.cohort_with_settings(dataset), sys.stdout, loaded.warnings, hours
     )
 
 

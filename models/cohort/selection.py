@@ -12,6 +12,8 @@ from models.record import Diagnosis, Records
 from models.tasks import LEVELS, Task
 
 LABEL: dict[Task, str] = {"survival": "died", "acuity": "acuity"}
+# The hours that keep all of a stay.
+END = np.inf
 
 
 def labels_of(dataset: Dataset, task: Task) -> Floats:
@@ -33,7 +35,7 @@ def patients_of(dataset: Dataset) -> Ints:
 
 def select_stays(dataset: Dataset, task: Task, options: Options) -> Dataset:
     """The stays that meet the inclusion criteria, truncated to their first hours."""
-    return _truncate(_eligible(dataset, options), task, options)
+    return first_hours(_eligible(dataset, options), task, options)
 
 
 def select_labelled(dataset: Dataset, task: Task, options: Options) -> Dataset:
@@ -44,7 +46,7 @@ def select_labelled(dataset: Dataset, task: Task, options: Options) -> Dataset:
     known = ~np.isnan(labels_of(dataset, task))
     if not known.any():
         raise InvalidInputError.at("dataset", "no_labels", f"no stay has a label: {needs}")
-    return _truncate(keep_stays(dataset, known, "stays with no label"), task, options)
+    return first_hours(keep_stays(dataset, known, "stays with no label"), task, options)
 
 
 def keep_stays(dataset: Dataset, kept: Mask, description: str) -> Dataset:
@@ -74,7 +76,13 @@ def _last_stays(dataset: Dataset) -> Mask:
     return last
 
 
-def _truncate(dataset: Dataset, task: Task, options: Options) -> Dataset:
+def name_of_moment(hours: float) -> float | str:
+    """The hours into a stay as a command's `--at` takes them."""
+    return "end" if hours == END else int(hours) if float(hours).is_integer() else hours
+
+
+def first_hours(dataset: Dataset, task: Task, options: Options) -> Dataset:
+    """Every stay as the task may know it at `options.hours`."""
     undated = task == "acuity" if options.undated_diagnoses is None else options.undated_diagnoses
     return truncate(dataset, options.hours, undated)
 
@@ -126,7 +134,8 @@ def truncate_diagnoses(dataset: Dataset, hours: float, undated: bool) -> Dataset
         for coded, end in zip(records.diagnoses, ends, strict=True)
     ]
     cut = sum(map(len, records.diagnoses)) - sum(map(len, diagnoses))
-    what = f"diagnoses not known to date from the first {hours:g} hours"
+    period = "the stay" if hours == END else f"the first {hours:g} hours"
+    what = f"diagnoses not known to date from {period}"
     source = dataset.source.without(what, cut)
     return Dataset(replace(records, diagnoses=diagnoses), dataset.stays, source)
 

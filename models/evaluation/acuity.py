@@ -56,6 +56,9 @@ class AcuityPredictions(LabelledPredictions):
             "true_shares": shares_of(self.true, LEVELS),
         }
 
+    def ranked(self) -> tuple[Floats, Ints]:
+        return self.score, self.true
+
     @cached_property
     def _terms(self) -> dict[str, Floats]:
         true, predicted = self.true, self.predicted

@@ -1,11 +1,12 @@
-"""A cohort's subgroups by sex, age band and site. No group of fewer than ten is ever shown."""
+"""A cohort's subgroups by sex, age band, site or any column. No group under ten is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, Mask
 from models.cohort import Dataset, labels_of, patients_of
+from models.evaluation.columns import StayColumn
 from models.privacy import MIN_GROUP_SIZE
 from models.record.records import SEXES
 from models.serialization import Json
@@ -13,6 +14,8 @@ from models.tasks import LEVELS, Task
 
 # Each band, by the age at which it begins.
 _AGE_BANDS = {"under 18": 0, "18 to 44": 18, "45 to 64": 45, "65 to 79": 65, "80 and over": 80}
+# A column of numbers with more values than this is cut at its quartiles.
+_MAX_VALUES = 10
 _OUTCOMES: dict[Task, Sequence[str]] = {"survival": ("lived", "died"), "acuity": LEVELS}
 
 # A name, and the indices of its stays.
@@ -39,6 +42,44 @@ def subgroups(dataset: Dataset, chosen: Ints) -> dict[str, list[Group]]:
         by: _pool_small([(name, np.flatnonzero(mask)) for name, mask in groups], patient)
         for by, groups in masks.items()
     }
+
+
+def groups_by(column: StayColumn, chosen: Ints, patient: Ints) -> list[Group]:
+    """A column's groups among the chosen stays, whose patients are `patient`."""
+    cells, numbers = np.array(column.cells, np.str_)[chosen], column.numbers()[chosen]
+    if column.heading == "ward":
+        numbers[:] = np.nan
+    is_number = ~np.isnan(numbers)
+    values = np.unique(numbers[is_number])
+    if len(values) > _MAX_VALUES:
+        masks = _ranges(numbers)
+    else:
+        masks = ((_spelling(cells[numbers == value]), numbers == value) for value in values)
+    groups = [(name, np.flatnonzero(mask)) for name, mask in masks]
+    words, counts = np.unique(cells[~is_number], return_counts=True)
+    # The common words alone, since a column may have another for every stay.
+    for word in sorted(words[counts >= MIN_GROUP_SIZE].tolist(), key=lambda word: not word):
+        groups.append((word or "unknown", np.flatnonzero(cells == word)))
+    return _pool_small(groups, patient)
+
+
+def _spelling(cells: Iterable[str]) -> str:
+    """The shortest way in which one number is written, so that `1` and `1.0` are one group."""
+    return str(min(cells, key=len))
+
+
+def _ranges(numbers: Floats) -> Iterator[tuple[str, Mask]]:
+    """Up to four ranges. Their edges are rounded, so that none is one patient's value."""
+    known = numbers[~np.isnan(numbers)]
+    # Where most stays share the lowest value, the ranges divide the others.
+    spread = known[known > known.min()] if np.median(known) == known.min() else known
+    quartiles = np.unique(np.quantile(spread, [0.25, 0.5, 0.75], method="higher"))
+    width = np.ptp(quartiles) or np.ptp(known)
+    rounded = np.unique(quartiles.round(1 - int(np.floor(np.log10(width * 2)))))
+    edges = [f"{edge:.12g}" for edge in rounded]
+    names = [f"under {edges[0]}", *map("{} to under {}".format, edges, edges[1:])]
+    index = np.where(np.isnan(numbers), -1, np.digitize(numbers, rounded))
+    return ((name, index == at) for at, name in enumerate([*names, f"{edges[-1]} and over"]))
 
 
 def _pool_small(groups: list[Group], patient: Ints) -> list[Group]:

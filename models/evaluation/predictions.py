@@ -28,6 +28,10 @@ class LabelledPredictions(ABC):
     def tables(self, patient: Ints) -> Json:
         """Curves or tables, which are given for a whole cohort and not for its subgroups."""
 
+    @abstractmethod
+    def ranked(self) -> tuple[Floats, Ints]:
+        """Each stay's score and label, both higher when worse."""
+
     def measure(self) -> Json:
         counts = self.counts()
         return counts | estimates(self.metrics, counts["patients"])

@@ -49,6 +49,9 @@ class SurvivalPredictions(LabelledPredictions):
     def tables(self, patient: Ints) -> Json:
         return {"curves": curves(self.died, self.risk, patient)}
 
+    def ranked(self) -> tuple[Floats, Ints]:
+        return self.risk, self.died.astype(np.int64)
+
     @cached_property
     def _terms(self) -> Floats:
         died, risk, high_risk = self.died, self.risk, self.high_risk

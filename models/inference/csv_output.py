@@ -6,6 +6,7 @@ from typing import TextIO
 import numpy as np
 
 from models.cohort import Dataset
+from models.cohort.selection import END, name_of_moment
 from models.errors import InvalidInputError
 from models.inference.model import Model
 from models.inference.predict import predict
@@ -29,12 +30,13 @@ _CHUNK = 2000
 
 
 def write_predictions(
-    model: Model, dataset: Dataset, stream: TextIO, warnings: Sequence[str] = ()
+    model: Model, dataset: Dataset, stream: TextIO, warnings: Sequence[str] = (), hours: float = END
 ) -> None:
-    """`warnings` are added to every answer."""
+    """`warnings` are added to every answer. `hours` is the moment at which the stays were cut."""
     columns = (*_TASK_COLUMNS[model.task], *_SHARED_COLUMNS, *_LAST_COLUMNS[model.task])
-    rows = _rows(model, dataset, columns, warnings)
-    write_csv(stream, ("patient_id", "encounter_id", *columns), rows)
+    at = name_of_moment(hours)
+    rows = ([*row, at] for row in _rows(model, dataset, columns, warnings))
+    write_csv(stream, ("patient_id", "encounter_id", *columns, "at"), rows)
 
 
 def _rows(

@@ -36,7 +36,7 @@ def test_train_stores_a_marked_version_and_prints_its_card(site, card):
 
 
 def test_evaluate_agrees_with_the_risks_that_predict_writes(site, card):
-    arguments = "survival", site.folder / "new", "--version", 2
+    arguments = "survival", site.folder / "new", "--version", 2, "--at", 12
     report = json.loads(site.run("evaluate", *arguments, "--json").stdout)
     rows = list(csv.DictReader(site.run("predict", *arguments).stdout.splitlines()))
 
@@ -45,7 +45,29 @@ def test_evaluate_agrees_with_the_risks_that_predict_writes(site, card):
     assert report["auroc"] > 0.7
     assert all("synthetic data" in row["warnings"] for row in rows if not row["error"])
     expected = report["predicted_over_observed"] * report["deaths"]
-    assert sum(risks) == pytest.approx(expected, rel=0.1)
+    assert sum(risks) == pytest.approx(expected, rel=1e-3)
+    assert (report["at"], {row["at"] for row in rows}) == (12, {"12"})
+
+
+def test_predict_scores_the_end_of_a_stay_unless_an_hour_is_named(site):
+    (file := site.folder / "stay.csv").write_text(
+        "patient_id,age,time,heart_rate\n1,70,2025-03-01T08:00Z,70\n1,70,2025-03-04T08:00Z,135\n"
+    )
+
+    [end], [early] = (
+        csv.DictReader(site.run("predict", "acuity", file, *at).stdout.splitlines())
+        for at in ((), ("--at", 48))
+    )
+
+    assert (end["news2"], list(end.items())[-1]) == ("3", ("at", "end"))
+    assert (early["news2"], early["at"]) == ("0", "48")
+
+
+@pytest.mark.parametrize("at", ["0", "nan", "noon"])
+def test_a_moment_that_is_no_hour_is_refused(site, at):
+    output = site.run("evaluate", "survival", site.folder / "new", "--at", at, fails=True)
+
+    assert "such as 48, or end" in output.stderr
 
 
 def test_a_synthetic_model_that_passes_the_gate_is_not_activated(site):

@@ -167,7 +167,8 @@ def test_the_report_is_one_file_with_the_evaluations_figures(page, site, cohort,
     patients = named / "patients.csv"
     patients.write_text(patients.read_text().replace(",north,", f",{MARKUP},"))
     report = tmp_path / "card.html"
-    done = site.installation.run("evaluate", "survival", named, "--json", "--report", report)
+    options = "--baseline", "news2", "--by", "ward", "--json", "--report", report
+    done = site.installation.run("evaluate", "survival", named, *options)
 
     page.goto(report.as_uri())
 
@@ -175,6 +176,13 @@ def test_the_report_is_one_file_with_the_evaluations_figures(page, site, cohort,
     expect(page.locator(".figures strong").first).to_have_text(f"{auroc:.2f}")
     expect(page.locator(".plot")).to_have_count(3)
     expect(rows(page, "Performance by site").filter(has_text=MARKUP)).to_have_count(1)
+    compared = json.loads(done.stdout)["baseline"]
+    expect(page.get_by_text(compared["verdict"])).to_be_visible()
+    expect(rows(page, "Against NEWS2").filter(has_text="AUROC")).to_contain_text(
+        f"{compared['baseline']['auroc']:.3f}"
+    )
+    expect(page.get_by_role("table", name="Performance by ward")).to_contain_text("over NEWS2")
+    expect(page.get_by_text("at hour 48 of each stay")).to_be_visible()
     policy = page.locator("meta[http-equiv]").get_attribute("content")
     assert re.search(r"script-src( 'sha256-[^']+'){2}$", policy)
     check_page(page)

@@ -14,6 +14,7 @@ import {
 } from "../components/layout.js";
 import { SETTINGS } from "../components/settings.js";
 import { warning } from "../components/states.js";
+import { baselineView } from "./baseline.js";
 import { coverageView } from "./coverage.js";
 import { dataView } from "./data.js";
 import { groupsView } from "./groups.js";
@@ -23,11 +24,12 @@ import { performanceView } from "./performance.js";
 /** With an `evaluation`, its metrics replace those from training. */
 export function cardView(card, evaluation) {
   const performance = evaluation ?? card.performance;
-  const basis = evaluation ? evaluation.data.name : performance?.measured_on;
+  const basis = evaluation ? basisOf(evaluation) : performance?.measured_on;
   return el(
     "article.card",
     summaryView(card, evaluation),
     performanceView(card, performance, basis),
+    evaluation?.baseline && baselineView(evaluation.baseline),
     performance && groupsView(card.task, performance),
     card.method === "pas" && pasView(card.details ?? {}),
     coverageView(card),
@@ -35,6 +37,10 @@ export function cardView(card, evaluation) {
     card.data && dataView("The cohort it learnt from", card),
     card.source_attributes && attributesView(card.source_attributes),
   );
+}
+
+function basisOf({ data, at }) {
+  return `${data.name}, at ${at === "end" ? "the end" : `hour ${at}`} of each stay`;
 }
 
 function summaryView(card, evaluation) {

@@ -1,5 +1,6 @@
 // Each task's metrics: a label, a path in the card, and a formatter.
 
+import { el } from "../components/dom.js";
 import { fixed, percent } from "../components/format.js";
 
 export const METRICS = {
@@ -28,4 +29,13 @@ export function formatMetric(row, [, path, format]) {
       ?.map((end) => format(end))
       .join(" to "),
   ];
+}
+
+/** A table's column for a metric, with its interval below it. */
+export function metricColumn(metric) {
+  const cell = (row) => {
+    const [value, interval] = formatMetric(row, metric);
+    return [value, interval && el("small", interval)];
+  };
+  return [metric[0], cell, "number"];
 }
