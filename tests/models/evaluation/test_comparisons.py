@@ -12,7 +12,7 @@ from models.evaluation import evaluate
 from models.evaluation.comparisons import Comparisons
 from models.inference.predict import summarize
 from models.readers import read_dataset
-from models.starters import starter_model
+from tests.records import starter_model
 
 STAYS = 120
 RANDOM = np.random.default_rng(0)
@@ -97,7 +97,7 @@ def test_a_baseline_is_no_input_and_a_grouping_changes_no_answer(run):
 
 
 def test_a_mapping_neither_hides_a_column_nor_gives_the_baseline_to_the_model(run):
-    mapping = '[patients]\nfile = "patients.csv"\ntests = { "lactate (mmol/L)" = "LAC" }\n'
+    mapping = '[[patients]]\nfile = "patients.csv"\ncolumns = { "lactate (mmol/L)" = "LAC" }\n'
     columns = {"LAC": 1 + 6 * DIED, "team": ["red", "blue"] * 60}
 
     report, _ = run("LAC", ["team"], files={"map.toml": mapping}, **columns)
