@@ -9,13 +9,14 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from app.jobs.backtesting import Backtesting
 from app.jobs.retraining import Retraining, TrainingResult
 from app.jobs.retry import retry, retry_with
 from app.logs import log_failure
 from app.settings import Settings
 from app.store import datasets, jobs
 from app.store.database import Database
-from app.store.jobs import Attempt
+from app.store.jobs import Attempt, JobRow
 from app.store.patients import recorded
 from models.errors import InvalidInputError, UnavailableError, explained
 from models.progress import Progress
@@ -29,11 +30,23 @@ class SupersededError(Exception):
 
 
 def run(settings: Settings, database: Database, attempt: Attempt) -> None:
+    job = retry_with(database.read, partial(jobs.find, id=attempt.job))
+    (_backtest if job.task == jobs.BACKTEST else _retrain)(settings, database, attempt, job)
+
+
+def _backtest(settings: Settings, database: Database, attempt: Attempt, job: JobRow) -> None:
+    dataset = retry_with(database.read, partial(datasets.load, id=job.dataset))
+    backtesting = retry_with(database.read, partial(Backtesting.load, settings=settings))
+    progress = _progress_reporter(database, attempt)
+    result = backtesting.run(dataset, job.options["every_minutes"], progress)
+    retry_with(database.write, partial(attempt.succeed, result=result))
+
+
+def _retrain(settings: Settings, database: Database, attempt: Attempt, job: JobRow) -> None:
     def succeed(connection: Connection, result: TrainingResult) -> None:
         if not attempt.succeed(connection, **result._asdict()):
             raise SupersededError
 
-    job = retry_with(database.read, partial(jobs.find, id=attempt.job))
     dataset = None
     if job.dataset != recorded.RECORDED:
         dataset = retry_with(database.read, partial(datasets.load, id=job.dataset))
@@ -54,7 +67,7 @@ def _progress_reporter(database: Database, attempt: Attempt) -> Progress:
         nonlocal due, last_step
         if time.monotonic() < due and step == last_step:
             return
-        # Training goes on while the database is down.
+        # The job goes on while the database is down.
         with suppress(UnavailableError), database.write() as connection:
             attempt.update(connection, progress=round(float(share), 3), step=step)
         due, last_step = time.monotonic() + _PROGRESS_SECONDS, step
@@ -68,10 +81,10 @@ def failure_message(error: Exception) -> str:
         return "; ".join(detail["detail"] for detail in details) or str(known)
     log_failure("A job failed", error)
     if isinstance(error, MemoryError):
-        return "training ran out of memory; give the worker more, or train on fewer stays"
+        return "the job ran out of memory; give the worker more, or use fewer stays"
     if isinstance(error, ImportError | OSError):
         return f"the worker's machine cannot train: {error}"
-    return f"training failed with a {type(error).__name__}; the worker's log says where"
+    return f"the job failed with a {type(error).__name__}; the worker's log says where"
 
 
 def main(settings: Settings, job: str, number: str) -> None:

@@ -1,4 +1,4 @@
-"""Training jobs. A job's row is its source of truth, and each change is a conditional update.
+"""Training and backtest jobs. A row is the source of truth, and each change a conditional update.
 
 A worker's writes name its attempt. Once the job is cancelled or taken over they match no row, so
 a worker that was only slow can never store a second model.
@@ -32,6 +32,8 @@ JobRow = Row[*tuple[Any, ...]]
 # Taken to add a job and to delete a dataset, so that no job is left without its data.
 JOBS_LOCK = "jobs"
 MAX_CRASHES = 3
+# The `task` of a backtest, which has no method, holdout or activation.
+BACKTEST = "backtest"
 
 jobs = Table(
     "jobs",
@@ -58,6 +60,8 @@ jobs = Table(
     Column("activated", Boolean, nullable=False, default=False),
     Column("reason", String),
     Column("gate", JSON),
+    # A backtest's figures.
+    Column("result", JSON),
     Column("error", String),
     Column("created_at", UtcDateTime, nullable=False, default=now),
     Column("started_at", UtcDateTime),
@@ -73,6 +77,11 @@ def add(connection: Connection, **request: object) -> str:
     return id
 
 
+def add_backtest(connection: Connection, dataset: str, options: object, actor: str) -> str:
+    unused = {"method": "", "holdout": 0, "activate": "never", "manual": False}
+    return add(connection, task=BACKTEST, dataset=dataset, options=options, actor=actor, **unused)
+
+
 def find(connection: Connection, id: str) -> JobRow:
     row = connection.execute(select(jobs).where(jobs.c.id == id)).first() if is_id(id) else None
     if row is None:
@@ -80,8 +89,11 @@ def find(connection: Connection, id: str) -> JobRow:
     return row
 
 
-def newest(connection: Connection, limit: int) -> Sequence[JobRow]:
-    return connection.execute(select(jobs).order_by(jobs.c.created_at.desc()).limit(limit)).all()
+def newest(connection: Connection, limit: int, backtests: bool = False) -> Sequence[JobRow]:
+    """The training jobs, or the backtests, without their results."""
+    of_kind = jobs.c.task == BACKTEST if backtests else jobs.c.task != BACKTEST
+    query = select(*(column for column in jobs.c if column.name != "result")).where(of_kind)
+    return connection.execute(query.order_by(jobs.c.created_at.desc()).limit(limit)).all()
 
 
 def unfinished(connection: Connection) -> Sequence[JobRow]:
@@ -115,7 +127,8 @@ class Attempt(NamedTuple):
         return self.update(connection, heartbeats=jobs.c.heartbeats + 1)
 
     def succeed(self, connection: Connection, **result: Any) -> bool:
-        result["reason"] = printable(result["reason"])
+        if "reason" in result:
+            result["reason"] = printable(result["reason"])
         return self._finish(connection, status="succeeded", progress=1, **result)
 
     def fail(self, connection: Connection, error: str) -> bool:
@@ -132,8 +145,8 @@ class Attempt(NamedTuple):
             return self.requeue(connection)
         return self.fail(
             connection,
-            f"training was killed {MAX_CRASHES} times, most likely for want of memory;"
-            " give the worker more, or train on fewer stays",
+            f"the job was killed {MAX_CRASHES} times, most likely for want of memory;"
+            " give the worker more, or use fewer stays",
         )
 
     def _finish(self, connection: Connection, **changes: object) -> bool:

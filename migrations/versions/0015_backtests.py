@@ -1,8 +1,11 @@
 """Backtests as jobs."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0015"
 down_revision = "0014"
 
 
 def upgrade() -> None:
-    pass
+    op.add_column("jobs", sa.Column("result", sa.JSON))

@@ -112,29 +112,49 @@ class Gate(TypedDict):
     intervals: Annotated[dict[str, list[float]] | None, Field(description="90%, by bootstrap")]
 
 
-class Job(BaseModel, from_attributes=True):
-    """A training job."""
+class JobState(BaseModel, from_attributes=True):
+    """What every kind of job has."""
 
     id: str
     status: Status
     progress: float = Field(description="From 0 to 1")
     step: str | None
-    version: int | None = Field(description="The model that it stored")
-    activated: bool
-    reason: str | None = Field(description="Why the model was activated, or was not")
     error: str | None = Field(description="Why the job failed")
-    gate: Gate | None
-    task: Task
     dataset: str
-    method: str
     options: Json
-    holdout: float
-    activate: Activate
     actor: str
     attempts: int
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class BacktestRequest(BaseModel, extra="forbid", strict=True, allow_inf_nan=False):
+    """A request to backtest the active models."""
+
+    dataset: str = Field(description="The id of an uploaded cohort of whole stays")
+    every_minutes: float | None = Field(
+        default=None, ge=0, le=1440, description="Score a stay at most this often"
+    )
+
+
+class BacktestJob(JobState):
+    """A backtest. Its result is at `/admin/backtests/{id}`."""
+
+    task: Literal["backtest"]
+
+
+class Job(JobState):
+    """A training job."""
+
+    version: int | None = Field(description="The model that it stored")
+    activated: bool
+    reason: str | None = Field(description="Why the model was activated, or was not")
+    gate: Gate | None
+    task: Task
+    method: str
+    holdout: float
+    activate: Activate
 
 
 class Version(TypedDict):

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from app.api.routes.admin import (
     audit,
+    backtests,
     code_map,
     datasets,
     encounters,
@@ -15,5 +16,16 @@ from app.api.routes.admin import (
 )
 
 router = APIRouter(prefix="/admin")
-for resource in (datasets, jobs, models, monitoring, encounters, messages, code_map, site, audit):
+for resource in (
+    datasets,
+    jobs,
+    backtests,
+    models,
+    monitoring,
+    encounters,
+    messages,
+    code_map,
+    site,
+    audit,
+):
     router.include_router(resource.router)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from app.api.schemas.admin import Job, Retrain
+from app.api.schemas.admin import BacktestJob, Job, Retrain
 from app.api.service import Actor, CurrentService
 from app.auth.permissions import needs
 from app.store import datasets, jobs
@@ -46,27 +46,31 @@ def retrain(body: Retrain, service: CurrentService, actor: Actor, response: Resp
 def list_jobs(
     service: CurrentService, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> list[Job]:
-    """The newest jobs first."""
+    """The training jobs, the newest first."""
     with service.database.read() as connection:
         return [Job.model_validate(job) for job in jobs.newest(connection, limit)]
 
 
 @router.get("/jobs/{id}")
 @needs("admin", audited=False)
-def show_job(id: str, service: CurrentService) -> Job:
+def show_job(id: str, service: CurrentService) -> Job | BacktestJob:
     """How far a job has come; at its end, both models' scores and what was decided."""
     with service.database.read() as connection:
         job = jobs.find(connection, id)
     if job.activated:
         # A caller who sees `activated` expects the next prediction from the new model.
         service.model_cache.refresh()
-    return Job.model_validate(job)
+    return _described(job)
 
 
 @router.post("/jobs/{id}/cancel")
 @needs("admin")
-def cancel_job(id: str, service: CurrentService) -> Job:
+def cancel_job(id: str, service: CurrentService) -> Job | BacktestJob:
     """Stop a job for good. It stores no model."""
     with service.database.write() as connection:
         jobs.cancel(connection, id)
-        return Job.model_validate(jobs.find(connection, id))
+        return _described(jobs.find(connection, id))
+
+
+def _described(job: jobs.JobRow) -> Job | BacktestJob:
+    return (BacktestJob if job.task == jobs.BACKTEST else Job).model_validate(job)
