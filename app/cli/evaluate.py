@@ -2,14 +2,22 @@
 
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from app.cli.arguments import AsJson, At, Columns, Data, Task, Version, hours_of, open_installation
+from app.cli.arguments import (
+    AsJson,
+    At,
+    Columns,
+    Data,
+    Report,
+    Task,
+    Version,
+    hours_of,
+    open_installation,
+)
 from app.cli.output import print_json, print_report, progress_bar
-from models.errors import WardcastError
 
 
 def evaluate(
@@ -26,15 +34,9 @@ def evaluate(
         list[str] | None, Option(metavar="COLUMN", help="Add the figures for each of its groups")
     ] = None,
     as_json: AsJson = False,
-    report: Annotated[
-        Path | None,
-        Option(dir_okay=False, metavar="FILE.html", help="Also write the card, with these figures"),
-    ] = None,
+    report: Report = None,
 ) -> None:
     """Measure a stored model on a cohort whose outcomes are known, by default at hour 48."""
-    # Checked before the slow read. A slip such as `--report patients.csv` would overwrite data.
-    if report and not (report.suffix.lower() in (".html", ".htm") and report.parent.is_dir()):
-        raise WardcastError(f"--report takes an .html name in a folder that exists, not {report}")
     hours = None if at is None else hours_of(at)
     with open_installation() as (settings, database):
         from app.cohorts import read_cohort

@@ -42,7 +42,7 @@ def evaluate(
         | measured
         | {
             "warnings": [
-                *_overlap_warnings(dataset, trained_on),
+                *overlap_warnings(dataset, trained_on),
                 *_ended_warnings(dataset, hours),
                 *comparisons.warnings(model, baseline, columns, measured["subgroups"]),
             ],
@@ -66,14 +66,13 @@ def _ended_warnings(dataset: Dataset, hours: float) -> list[str]:
     ]
 
 
-def _overlap_warnings(dataset: Dataset, trained_on: bytes) -> list[str]:
+def overlap_warnings(dataset: Dataset, trained_on: bytes, model: str = "the model") -> list[str]:
+    """A warning if more stays match the fingerprints than would by chance."""
     overlap = fingerprints.matches(dataset, trained_on).sum() if trained_on else 0
     if overlap <= _CHANCE_STAYS + _CHANCE_SHARE * len(dataset):
         return []
     share = overlap / len(dataset)
-    return [
-        f"the model was trained on about {share:.0%} of these stays, which flatters its figures"
-    ]
+    return [f"{model} was trained on about {share:.0%} of these stays, which flatters its figures"]
 
 
 def measure(

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.alerts import QUIET_HOURS, AlertRules
 from models.cohort import Dataset, patients_of
-from models.evaluation import _overlap_warnings
+from models.evaluation import overlap_warnings
 from models.evaluation.backtest.caveats import data_warnings, default_interval, left_out
 from models.evaluation.backtest.figures import figures
 from models.evaluation.backtest.follow_up import DAY, FollowUp, follow_up, without_later_places
@@ -39,7 +39,7 @@ def backtest(
         every_minutes = default_interval(dataset, followed)
     warnings += data_warnings(scorer.reader, dataset, followed, every_minutes)
     for task, fingerprints in trained_on.items():
-        warnings += [f"{task}: {text}" for text in _overlap_warnings(dataset, fingerprints)]
+        warnings += overlap_warnings(dataset, fingerprints, f"the {task} model")
     replaying = subrange(progress, 0.05, 0.95)
     counted, moments = _replay(scorer, dataset, followed, rules, every_minutes * 60, replaying)
     progress(0.95, "computing intervals")

@@ -22,26 +22,25 @@ def scoring_moments(arrived: Floats, interval: float, until: float) -> Floats:
 @njit(cache=True, nogil=True)
 def windows(
     moments: Floats, arrived: Floats, time: Floats, usable: Mask, seconds: Floats
-) -> tuple[Ints, Ints, Floats]:
-    """At each moment of one stay: the range of rows that a model may read, and the newest time.
+) -> tuple[Ints, Ints]:
+    """At each moment of one stay: the range of rows that a model may read.
 
     `usable` is by model and row, and each model reads its `seconds` back from its newest such row.
     """
     first, stop = np.empty(len(moments), np.int64), np.empty(len(moments), np.int64)
-    newest, ends = np.empty(len(moments)), np.full(len(seconds), -np.inf)
-    oldest, row, latest = 0, 0, -np.inf
+    ends, oldest, row = np.full(len(seconds), -np.inf), 0, 0
     for at, moment in enumerate(moments):
         while row < len(arrived) and arrived[row] <= moment:
             for model in range(len(seconds)):
                 if usable[model, row]:
                     ends[model] = max(ends[model], time[row])
-            latest, row = max(latest, time[row]), row + 1
+            row += 1
         # A second to spare leaves the exact edge to the preprocessor.
         start = (ends - seconds).min() - 1
         while oldest < row and time[oldest] < start:
             oldest += 1
-        first[at], stop[at], newest[at] = oldest, row, latest if row else moment
-    return first, stop, newest
+        first[at], stop[at] = oldest, row
+    return first, stop
 
 
 @njit(cache=True, nogil=True)

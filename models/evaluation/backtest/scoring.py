@@ -27,14 +27,16 @@ from models.survival.model import SurvivalModel
 # How many results are laid out at once. A moment's record repeats most of the last one's.
 _ROWS_AT_ONCE = 250_000
 
+_Conditions = Sequence[Sequence[MappedDiagnosis]]
+
 
 class ScoredMoments(NamedTuple):
     """Stay `i` has the moments `offsets[i]:offsets[i + 1]`, in order."""
 
     offsets: Ints
     time: Floats
-    # The time of the newest result, by which live alerts measure their quiet time.
-    newest: Floats
+    # The time of the newest result that was read, by which alerts measure their quiet time.
+    as_of: Floats
     # By field of `Measures`, and moment.
     measures: Floats
 
@@ -46,7 +48,6 @@ class _Plan(NamedTuple):
     # A range of rows of the `Arrivals`.
     first: Ints
     stop: Ints
-    newest: Floats
     # An index into the sets of diagnoses.
     diagnosed: Ints
 
@@ -77,7 +78,7 @@ class MomentScorer:
         arrivals = arrivals._replace(records=self._with_codes_read(arrivals.records))
         offsets, plan, diagnoses = self._plan(arrivals, followed.start, until, interval)
         conditions = [list(map(model.preprocessor.conditions, diagnoses)) for model in self.models]
-        measures, stay = np.empty((len(Measures._fields), len(plan.time))), owners(offsets)
+        answers, stay = np.empty((1 + len(Measures._fields), len(plan.time))), owners(offsets)
         part = np.cumsum(plan.stop - plan.first + 1) // _ROWS_AT_ONCE
         for start, stop in pairwise([*np.flatnonzero(np.diff(part, prepend=-1)), len(part)]):
             checkpoint()
@@ -86,8 +87,9 @@ class MomentScorer:
                 arrivals, stay[own], plan.time[own], plan.first[own], plan.stop[own]
             )
             sets = plan.diagnosed[own].tolist()
-            measures[:, own] = self._measures(known, [[of[at] for at in sets] for of in conditions])
-        return ScoredMoments(offsets, plan.time, plan.newest, measures)
+            answers[:, own] = self._answers(known, [[of[at] for at in sets] for of in conditions])
+        as_of = np.where(np.isnan(answers[0]), plan.time, answers[0])
+        return ScoredMoments(offsets, plan.time, as_of, answers[1:])
 
     def _with_codes_read(self, records: Records) -> Records:
         """Done once for each result, which spares the preprocessors doing it at each moment."""
@@ -114,26 +116,29 @@ class MomentScorer:
             times = np.union1d(np.maximum(arrived, start[stay]), changes)
             moments = scoring_moments(times, float(interval), until[stay])
             own = records.time[low:high], usable[:, low:high].copy()
-            first, stop, newest = windows(moments, arrived, *own, seconds)
+            first, stop = windows(moments, arrived, *own, seconds)
             diagnosed = len(diagnoses) + changes.searchsorted(moments, "right")
             diagnoses += [(), *(standing for _, standing in states)]
-            parts.append((moments, low + first, low + stop, newest, diagnosed))
+            parts.append((moments, low + first, low + stop, diagnosed))
         offsets = offsets_of(np.array([len(part[0]) for part in parts]))
         return offsets, _Plan(*map(np.concatenate, zip(*parts, strict=True))), diagnoses
 
-    def _measures(
-        self, records: Records, conditions: Sequence[Sequence[Sequence[MappedDiagnosis]]]
-    ) -> list[Floats]:
-        def read(model: Model, known: Sequence[Sequence[MappedDiagnosis]]) -> tuple[Cohort, Floats]:
-            cohort = replace(model.preprocessor.transform(records).cohort, conditions=known)
-            return cohort, np.where(model.preprocessor.can_score(records, cohort), 1.0, np.nan)
+    def _answers(self, records: Records, conditions: Sequence[_Conditions]) -> list[Floats]:
+        """Each record's `as_of` and then its `Measures`, which are NaN where a model refuses."""
 
-        cohort, answered = read(self.survival, conditions[0])
+        def read(model: Model, known: _Conditions) -> tuple[Cohort, Floats, Floats]:
+            cohort, _, as_of = model.preprocessor.transform(records)
+            cohort.conditions = known
+            answered = np.where(model.preprocessor.can_score(records, cohort), 1.0, np.nan)
+            return cohort, as_of, answered
+
+        cohort, survival_as_of, answered = read(self.survival, conditions[0])
         survival = [column * answered for column in self.survival.answers(cohort)]
-        cohort, answered = read(self.acuity, conditions[1])
+        cohort, as_of, answered = read(self.acuity, conditions[1])
         acuity = [column * answered for column in self.acuity.answers_with_news2(cohort)]
-        unscored = np.isnan(answered) & (np.diff(records.offsets) > 0)
-        return [*survival, *acuity, unscored.astype(np.float64)]
+        # `unscored` is for an age that the model refuses, and no such stay is followed.
+        unscored = np.zeros(len(records))
+        return [np.where(np.isnan(as_of), survival_as_of, as_of), *survival, *acuity, unscored]
 
 
 def _records_at(arrivals: Arrivals, stay: Ints, time: Floats, first: Ints, stop: Ints) -> Records:

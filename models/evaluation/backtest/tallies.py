@@ -66,7 +66,7 @@ def tallies(
     for name, (measure, thresholds) in PREDICTORS.items():
         values = scored.measures[Measures._fields.index(measure)]
         raised[name] = [
-            alerts_at(scored.offsets, scored.newest, values, float(threshold))
+            alerts_at(scored.offsets, scored.as_of, values, float(threshold))
             for threshold in thresholds
         ]
     return {name: tally(scored, event, np.array(masks)) for name, masks in raised.items()}
@@ -78,7 +78,7 @@ def alerts_by_rules(scored: ScoredMoments, wards: NDArray[np.str_], rules: Alert
     raised, columns = np.zeros(len(scored.time), np.bool_), list(scored.measures)
     for own in set(triggers):
         applies = np.repeat([each == own for each in triggers], np.diff(scored.offsets))
-        raised |= applies & alerts_of(own, scored.offsets, scored.newest, columns)
+        raised |= applies & alerts_of(own, scored.offsets, scored.as_of, columns)
     return raised
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from math import inf, nan
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from app.store.site import Site
@@ -54,11 +54,13 @@ DIAGNOSES = st.lists(
         st.sampled_from([None, True, False]),
         st.none() | HOURS.map(lambda hour: ADMITTED + hour * 3600),
         st.sampled_from([None, True, False]),
+        st.just(""),
+        st.sampled_from([False, False, True]),
+        st.just(False),
     ),
     max_size=3,
 )
 STAYS = st.lists(st.tuples(RESULTS, DIAGNOSES), min_size=1, max_size=3)
-SEEDED = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
 @cache
@@ -118,14 +120,12 @@ def assert_same(found, expected):
     np.testing.assert_allclose(list(found.values()), list(expected.values()), rtol=1e-9)
 
 
-@SEEDED
 @given(STAYS)
 def test_each_moment_has_the_answer_that_the_timeline_gives(stays):
     for found, stay in zip(backtested(stays), stays, strict=True):
         assert_same(found, fed(*stay))
 
 
-@SEEDED
 @given(RESULTS, DIAGNOSES, HOURS, st.sampled_from([0, 5400]))
 def test_what_arrives_after_a_moment_never_changes_its_answer(results, diagnoses, hour, interval):
     moment = ADMITTED + hour * 3600
