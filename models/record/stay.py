@@ -167,12 +167,14 @@ class StayHistory:
         """Every place that the patient is said to have been in, in order.
 
         A result names the ward where it was ordered, which may be one that the patient has left. So
-        of a ward that any event names, only the events say when the patient was there.
+        of a ward that any event names, only the events say when the patient was there. Nor
+        does a result from a clinic or a laboratory's own desk move someone whom events place.
         """
         tracked = {ward_key(event.ward) for event in self._events if event.ward}
         places = []
         for time, facts in stated:
-            if facts.ward and ward_key(facts.ward) in tracked:
+            is_clinic = tracked and facts.patient_class == "outpatient"
+            if is_clinic or (facts.ward and ward_key(facts.ward) in tracked):
                 places.append(Placement(time, None, setting=facts.setting))
             else:
                 patient_class = facts.patient_class if facts.ward or not tracked else None
@@ -252,6 +254,7 @@ def _ends_stay(discharge: StayEvent, events: list[StayEvent]) -> bool:
     if any(event.kind == "admit" and _time_of(event) > discharge.time for event in events):
         return False
     moves = [event for event in events if event.kind in MOVES and event.patient_class]
+    moves.sort(key=lambda event: (event.time, event.patient_class != "emergency"))
     if not moves or moves[-1].patient_class != "inpatient":
         return True
     if discharge.patient_class == "outpatient":

@@ -57,7 +57,7 @@ class Timeline:
         self._results, self._stay = ResultHistory(keys), StayHistory()
         self._stamper, self._future = Stamper(keys), FutureResults(keys)
         self._diagnoses: dict[tuple[str, str], _DiagnosisState] = {}
-        self._age_time = -inf
+        self._age_time: tuple[float, float | None] = -inf, None
         self.age = nan
         # When the last message arrived.
         self.arrived = -inf
@@ -191,10 +191,13 @@ class Timeline:
         self.measured = max(self.measured, min(newest, message.arrived))
 
     def _set_age(self, message: Message) -> bool:
-        time = min(message.time, message.arrived)
-        if message.age is None or time < self._age_time:
+        time, old = min(message.time, message.arrived), self._age_time
+        # A stay that was shifted into the future keeps its own order.
+        shifted = message.time if message.time > message.arrived + MAX_CLOCK_ERROR else None
+        is_older = shifted < old[1] if shifted and old[1] else time < old[0]
+        if message.age is None or is_older:
             return False
-        changed, self.age, self._age_time = message.age != self.age, message.age, time
+        changed, self.age, self._age_time = message.age != self.age, message.age, (time, shifted)
         return changed
 
     def _add_diagnoses(self, message: Message) -> bool:

@@ -38,7 +38,7 @@ def read_events(patient: Patient, stay: Stay, clock: Clock) -> tuple[StayEvent, 
         events.append(StayEvent("update", updated, updated, *stay.whereabouts, stay.patient_class))
     if status == "finished" and not (end and end.start > horizon):
         left = _discharge_time(end, updated, horizon)
-        events.append(event("discharge", left))
+        events.append(event("discharge", left)._replace(patient_class=stay.patient_class))
     died_at = _death_time(patient, encounter, died, start.start if start else nan, left)
     if died_at is not None:
         issued = max(filter(None, (updated, patient_updated)), default=None)

@@ -135,6 +135,19 @@ def test_encounters_expire_from_their_last_message_or_outcome(database, monkeypa
         assert [entry["action"] for entry in trail] == ["expire", "record"]
 
 
+def test_an_erased_encounter_is_given_up_even_if_the_scrub_fails(database, monkeypatch):
+    def finish(database):
+        raise TimeoutError
+
+    arrive(database, "erased", 0, result("K", 4, hour=0))
+    monkeypatch.setattr(erasure.scrubbing, "finish", finish)
+    dropped = []
+
+    with pytest.raises(TimeoutError):
+        erasure.erase(database, "erased", "admin", dropped.extend)
+    assert dropped == ["erased"]
+
+
 def test_erasure_leaves_no_copy_of_a_row_that_sqlite_has_moved(tmp_path):
     draw = random.Random(0)
     ids = [f"MARK{draw.getrandbits(40):010x}" for _ in range(300)]

@@ -45,6 +45,7 @@ STORIES = {
     "a transfer": ([ADMIT, TO_ICU, lab(3, "7A")], ("ICU", True, None, 5)),
     "a lab that names the old ward": ([ADMIT, TO_ICU, lab(6, "7a")], ("ICU", True, None, 5)),
     "a missed transfer": ([ADMIT, lab(6, "8B")], ("8B", True, None, None)),
+    "a result from a clinic": ([ADMIT, lab(6, "LAB", "outpatient")], ("7A", True, None, None)),
     "results alone": ([lab(1, "7A"), lab(2, "ICU"), lab(3, "7A")], ("7A", True, None, 2)),
     "a direct admission to the ICU": ([adt("admit", 1, "ICU")], ("ICU", True, None, None)),
     "a cancelled transfer": (
@@ -86,6 +87,10 @@ STORIES = {
     "an emergency visit that is closed after the patient became an inpatient": (
         [IN_ED, adt("transfer", 1, "7A", "inpatient"), adt("discharge", 2, None, "emergency")],
         ("7A", True, None, None),
+    ),
+    "an admission that keeps the emergency visit's start": (
+        [IN_ED, adt("discharge", 1, None, "emergency"), adt("admit", 0.5, "ED", "inpatient")],
+        ("ED", True, None, None),
     ),
     "a discharge from the emergency department": (
         [IN_ED, adt("discharge", 2, None, "emergency")],

@@ -232,6 +232,16 @@ def test_a_zoneless_result_dated_after_its_own_message_hides_none_of_a_sender_ea
     assert used(reply)["heart_rate"] == 175
 
 
+@pytest.mark.parametrize("hours", [(500, 900), (900, 500)])
+def test_a_stay_that_is_dated_ahead_has_the_age_of_its_last_message_in_any_order(hours):
+    feed = Feed(hour=0)
+
+    for hour in hours:
+        feed.add(message(result("K", 4.0, hour=hour), age=70 + hour // 900))
+
+    assert feed.timeline.age == 71
+
+
 def test_what_arrives_later_is_not_known_earlier():
     feed = Feed()
     feed.send(result("K", 4, hour=0))
