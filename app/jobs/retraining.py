@@ -22,6 +22,7 @@ from models.training.gate.decision import decide
 from models.training.plan import Plan, Recalibration
 from models.training.recalibration import options_of, recalibrate
 from models.training.train import HoldoutFit, train_with_holdout
+from models.training.whole_stays import wants_whole_stays
 
 
 class TrainingResult(NamedTuple):
@@ -56,14 +57,18 @@ class Retraining:
             current = site.load(connection, self.setting)
             version, active = self._active(connection)
             if isinstance(plan, Plan):
-                hours, fit = plan.options.hours, partial(train_with_holdout, plan, active=active)
+                options, fit = plan.options, partial(train_with_holdout, plan, active=active)
             elif version and active:
-                hours, fit = options_of(active).hours, partial(recalibrate, plan, active, version)
+                options, fit = options_of(active), partial(recalibrate, plan, active, version)
             else:
                 raise ConflictError("no survival model is active, so there is none to recalibrate")
             if dataset is None:
                 progress(0, "reading the recorded encounters")
-                dataset = recorded.load(connection, plan.task, hours, current.reader().keys)
+                dataset = (
+                    recorded.load_whole(connection, current)
+                    if wants_whole_stays(options)
+                    else recorded.load(connection, plan.task, options.hours, current.reader().keys)
+                )
         plan.check(dataset)
         dataset = current.cohort_with_settings(dataset.mapped(current.code_map))
         return fit(dataset, subrange(progress, 0, 0.95))

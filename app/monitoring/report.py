@@ -10,7 +10,7 @@ from app.store import value_counts
 from app.store.patients import outcomes
 from app.store.tables import now
 from models.monitoring.drift import Drift
-from models.monitoring.performance import performance
+from models.monitoring.performance import LATER_SPANS, performance
 from models.serialization import Json
 from models.tasks import TASKS, Task
 
@@ -25,8 +25,16 @@ def live_performance(connection: Connection, task: Task) -> list[Json]:
     ]
 
 
+def later_performance(connection: Connection, task: Task) -> list[Json]:
+    return [
+        {"version": version, "from_hours": LATER_SPANS[span][0], "to_hours": LATER_SPANS[span][1]}
+        | performance(task, predictions)
+        for version, span, predictions in outcomes.later_predictions(connection, task)
+    ]
+
+
 def drift(connection: Connection, active: Mapping[Task, LoadedModel], days: int) -> Json:
-    """The report without its `performance`."""
+    """The report without its `performance` and `by_time_in_stay`."""
     report: Json = {"alarms": []}
     for task in TASKS:
         if task not in active:

@@ -15,6 +15,7 @@ from app.store.database import Database
 from app.store.patients import encounters
 from models.cohort.report import unit_warnings
 from models.errors import InvalidInputError, NotFoundError
+from models.inference.late import is_late_warning
 from models.record import PatientRecord
 from models.record.schema import read_record
 from models.serialization import Json
@@ -100,8 +101,9 @@ class BoardBuilder:
     ) -> Json:
         warnings = [warning for loaded in self._loaded.values() for warning in loaded.warnings]
         patients, copies = ranked(rows), Counter(row["id"] for row in rows)
+        late = {text for row in patients for text in row["warnings"] if is_late_warning(text)}
         for row in patients:
-            row["warnings"] += warnings
+            row["warnings"] = [text for text in row["warnings"] if text not in late] + warnings
             if copies[row["id"]] > 1:
                 row["warnings"].append("This id is on the board more than once, and each counts.")
         given = self._site.ward(ward).ratios | staffing.ratios
@@ -112,7 +114,7 @@ class BoardBuilder:
             "left_out": left_out,
             "levels_learnt_from": self._loaded["acuity"].artifact.card.get("levels_learnt_from"),
             "models": [loaded.label for loaded in self._loaded.values()],
-            "warnings": warnings,
+            "warnings": [*warnings, *late],
         }
 
     def _assess(self, records: Sequence[PatientRecord], who: Sequence[Json]) -> list[Json]:

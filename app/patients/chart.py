@@ -105,7 +105,7 @@ def outcome_fields(state: StayState, site: Site) -> Json:
         "acuity": None if outcome.acuity is None else LEVELS[outcome.acuity],
         "died_at": _iso(outcome.died_at),
         "discharged_at": _iso(outcome.discharged_at),
-        "icu_at": _iso(state.icu_time(lambda ward: site.ward(ward).setting or site.setting)),
+        "icu_at": _iso(state.icu_time(site.setting_of)),
     }
 
 

@@ -69,6 +69,9 @@ class Site:
     def ward(self, name: str | None) -> WardSettings:
         return self._wards_by_key.get(ward_key(name), _NO_SETTINGS)
 
+    def setting_of(self, ward: str | None) -> Setting | None:
+        return self.ward(ward).setting or self.setting
+
     def reader(self, models: Sequence[Preprocessor] = ()) -> Preprocessor:
         """A preprocessor that reads every standard test, and whatever else these models do."""
         tests = {test.name: test for model in models for test in model.definitions}
@@ -108,7 +111,7 @@ class Site:
         return replace(dataset, records=records)
 
     def _setting_index(self, name: str | None) -> float:
-        setting = self.ward(name).setting or self.setting
+        setting = self.setting_of(name)
         return SETTINGS.index(setting) if setting else nan
 
 

@@ -39,6 +39,11 @@ def select_stays(dataset: Dataset, task: Task, options: Options) -> Dataset:
 
 
 def select_labelled(dataset: Dataset, task: Task, options: Options) -> Dataset:
+    return first_hours(labelled_stays(dataset, task, options), task, options)
+
+
+def labelled_stays(dataset: Dataset, task: Task, options: Options) -> Dataset:
+    """The whole stays that meet the inclusion criteria and have the task's label."""
     dataset, needs = _eligible(dataset, options), where_labels_go(task)
     if task == "survival" and options.death == "any":
         dataset = replace(dataset, stays=replace(dataset.stays, died=dataset.stays.died_ever))
@@ -46,7 +51,7 @@ def select_labelled(dataset: Dataset, task: Task, options: Options) -> Dataset:
     known = ~np.isnan(labels_of(dataset, task))
     if not known.any():
         raise InvalidInputError.at("dataset", "no_labels", f"no stay has a label: {needs}")
-    return first_hours(keep_stays(dataset, known, "stays with no label"), task, options)
+    return keep_stays(dataset, known, "stays with no label")
 
 
 def keep_stays(dataset: Dataset, kept: Mask, description: str) -> Dataset:
@@ -130,7 +135,7 @@ def truncate_diagnoses(dataset: Dataset, hours: float, undated: bool) -> Dataset
     records = dataset.records
     ends = (starts_of(records) + hours * 3600).tolist()
     diagnoses = [
-        [diagnosis for diagnosis in coded if _known_by(diagnosis, end, undated)]
+        [diagnosis for diagnosis in coded if known_by(diagnosis, end, undated)]
         for coded, end in zip(records.diagnoses, ends, strict=True)
     ]
     cut = sum(map(len, records.diagnoses)) - sum(map(len, diagnoses))
@@ -147,7 +152,7 @@ def starts_of(records: Records) -> Floats:
     return np.where(np.isnan(records.admitted_at), first, records.admitted_at)
 
 
-def _known_by(diagnosis: Diagnosis, moment: float, undated: bool) -> bool:
+def known_by(diagnosis: Diagnosis, moment: float, undated: bool) -> bool:
     if diagnosis.present_on_admission:
         return True
     if diagnosis.time is None or np.isnan(moment):

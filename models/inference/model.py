@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import inf
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
@@ -54,6 +56,11 @@ class Model(ABC):
     def results(self, cohort: Cohort) -> Cohort:
         """The results that the answer rests on, which may include derived ones."""
         return self.preprocessor.derive(cohort) if self.preprocessor.derives else cohort
+
+    @cached_property
+    def valid_hours(self) -> float:
+        """How far into a stay an answer may be before its reply says that it is too late."""
+        return inf
 
     def card_fields(self) -> Json:
         """The task's own part of the card."""

@@ -8,6 +8,7 @@ from models.cohort import Preprocessor
 from models.cohort.ignored import IgnoredReport
 from models.errors import ErrorDetail, InvalidInputError
 from models.inference.explanation import drivers
+from models.inference.late import late_warning
 from models.inference.model import Model
 from models.inference.reply import Reply
 from models.inference.used import used_results
@@ -65,7 +66,7 @@ def predict_from(
     offsets, tests = read.offsets.tolist(), read.test.tolist()
     used = used_results(preprocessor, records, read)
     ages, moments = records.age.tolist(), as_of.tolist()
-    share = preprocessor.shares.__getitem__
+    share, valid_seconds = preprocessor.shares.__getitem__, model.valid_hours * 3600
 
     results: list[Reply | InvalidInputError] = []
     # The model gives the task's own fields, and the loop adds those that all replies have.
@@ -84,6 +85,8 @@ def predict_from(
         ]
         reply["ignored"] = ignored
         reply["warnings"] += report.warnings(record)
+        if moments[record] - records.admitted_at.item(record) > valid_seconds:
+            reply["warnings"].append(late_warning(model.valid_hours))
         reply["as_of"] = iso(moments[record])
         if explain:
             reply["drivers"] = drivers(model, cohort, record)

@@ -12,6 +12,8 @@ from models.tasks import Task
 
 # An encounter is judged by its last answer within so many hours of its start.
 HOURS = 48
+# After that, once in each of these spans of hours: days 3 to 4, 5 to 7, 8 to 14, and later.
+LATER_SPANS = ((HOURS, 96), (96, 168), (168, 336), (336, None))
 _MAX_GROUPS = 10
 
 

@@ -50,11 +50,18 @@ class SurvivalModel(Model):
     # Whether the offsets fade as a newest value grows severe. It is for those that were learnt from
     # a cohort with no labs, and too few extremes to learn from.
     offsets_fade: bool = field(default=False, kw_only=True)
+    # How far into the stay its moments reached. None if it learnt from each stay's first hours.
+    learnt_hours: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         in_range = np.all((self._thresholds >= 0) & (self._thresholds <= 1))
         require(in_range and 0 < self.base_rate < 1, "a risk is out of range")
         require(all(-20 <= x <= MAX_OFFSET for x in self.offsets), "an offset is out of range")
+        require(self.valid_hours > 0, "the span of the stay is out of range")
+
+    @cached_property
+    def valid_hours(self) -> float:
+        return self.preprocessor.hours if self.learnt_hours is None else self.learnt_hours
 
     @abstractmethod
     def base_scores(self, cohort: Cohort) -> Scores:

@@ -12,6 +12,7 @@ from models.inference import Model
 from models.monitoring.distribution import reference
 from models.serialization import Json
 from models.tasks import Task
+from models.training.whole_stays import wants_whole_stays
 
 _USE: dict[Task, str] = {
     "survival": "Estimates the risk of {}, to help clinicians direct attention.",
@@ -55,6 +56,7 @@ def write_card(
         "options": vars(options),
         "ages": {"youngest": preprocessor.youngest, "oldest": preprocessor.oldest},
         "hours": preprocessor.hours,
+        "learnt_from": _learnt_from(model, options),
         "tests": [{"code": test.name, "unit": test.unit} for test in preprocessor.definitions],
         "uses_diagnoses": bool(preprocessor.diagnoses),
         "members": model.ensemble.describe(),
@@ -64,6 +66,12 @@ def write_card(
         "details": details,
     }
     return card | {"source_attributes": source_attributes(card)}
+
+
+def _learnt_from(model: Model, options: Options) -> Json:
+    """The span of the stay that the model learnt from."""
+    whole = wants_whole_stays(options)
+    return {"whole_stays": whole, "until_hours": model.valid_hours if whole else options.hours}
 
 
 def source_attributes(card: Json) -> list[Json]:

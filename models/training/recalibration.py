@@ -8,6 +8,7 @@ from models.arrays import Floats, Ints
 from models.artifacts.artifact import Artifact
 from models.artifacts.methods import METHODS
 from models.cohort import Dataset, Options, fingerprints, patients_of, select_labelled
+from models.cohort.moments import Moments
 from models.cohort.selection import keep_stays
 from models.errors import DamagedModelError, InvalidInputError
 from models.evaluation import measure
@@ -23,6 +24,7 @@ from models.survival.settings import with_cohort_settings
 from models.training.card import write_card
 from models.training.plan import Recalibration
 from models.training.train import HoldoutFit, base_rates
+from models.training.whole_stays import moments_for
 
 _MEASURED_ON = (
     "the patients that it was recalibrated on, which flatters its calibration but not its ranking"
@@ -46,7 +48,9 @@ def recalibrate(
     # The hospital's own outcomes replace whatever the model knew of settings.
     old = replace(old, threshold=old.card_fields()["threshold"], offsets=(0, 0, 0), thresholds=None)
     stays = _unseen_stays(old, base, select_labelled(dataset, plan.task, options))
-    cohort, died = old.preprocessor.transform(stays.records).cohort, stays.stays.died
+    moments = _scorable_moments(old, stays, moments_for(dataset, options))
+    rows = moments.dataset if moments else stays
+    cohort, died = old.preprocessor.transform(rows.records).cohort, rows.stays.died
     risk, rates = old.score(cohort).answer, base_rates(plan.task, stays)
 
     progress(0.4, "recalibrating")
@@ -66,8 +70,8 @@ def recalibrate(
     provenance = {"from": origin, "intercept": line.intercepts[0], "slope": line.slope}
     card = _card(base.card, local, provenance) | {"base_rates": rates}
     extended = base.fingerprints and fingerprints.extend(base.fingerprints, stays)
-    calibrations = cross_fit(risk, died, patients_of(stays), options.seed)
-    holdout_fit = HoldoutFit(old, rates, stays, calibrations, base.checksum)
+    calibrations = cross_fit(risk, died, patients_of(rows), options.seed)
+    holdout_fit = HoldoutFit(old, rates, stays, calibrations, base.checksum, moments)
     return replace(Artifact.of(new, card), fingerprints=extended), holdout_fit
 
 
@@ -92,6 +96,19 @@ def _unseen_stays(model: SurvivalModel, base: Artifact, stays: Dataset) -> Datas
         )
         raise InvalidInputError.at("dataset", "too_little_data", detail) from None
     return keep_stays(stays, answered, "stays that the active model cannot read")
+
+
+def _scorable_moments(
+    model: SurvivalModel, stays: Dataset, moments: Moments | None
+) -> Moments | None:
+    """A model of whole stays is recalibrated over whole stays too."""
+    if moments is None:
+        return None
+    own = moments.take(moments.rows_of(stays))
+    records = own.dataset.records
+    scorable = model.preprocessor.can_score(records, model.preprocessor.transform(records).cohort)
+    check_outcomes(own.dataset.stays.died[scorable], patients_of(own.dataset)[scorable])
+    return own.take(np.flatnonzero(scorable))
 
 
 def _card(base: Json, local: Json, provenance: Json) -> Json:

@@ -9,14 +9,17 @@ from models.arrays import Floats
 from models.artifacts.artifact import Artifact
 from models.artifacts.methods import Estimator
 from models.cohort import Dataset, fingerprints, labels_of, patients_of
+from models.cohort.moments import Moments
 from models.cohort.selection import classes_of
 from models.evaluation import measure
 from models.inference import Model
 from models.progress import Progress, no_progress, subrange
+from models.survival.model import SurvivalModel
 from models.tasks import Task
 from models.training.card import write_card
 from models.training.leakage import check_leakage
 from models.training.plan import Plan
+from models.training.whole_stays import by_time_in_stay, moments_for
 
 
 class HoldoutFit(NamedTuple):
@@ -28,6 +31,8 @@ class HoldoutFit(NamedTuple):
     # For a recalibration: each stay's out-of-fold intercept and slope, and `model`'s checksum.
     calibrations: Floats | None = None
     base_checksum: str | None = None
+    # For a model of whole stays: the moments of `test`, which `calibrations` then follow.
+    moments: Moments | None = None
 
 
 def train(plan: Plan, dataset: Dataset, progress: Progress = no_progress) -> Artifact:
@@ -41,25 +46,36 @@ def train_with_holdout(
     progress(0, "checking the cohort")
     stays = plan.training_set(dataset)
     check_leakage(stays, plan.task, plan.options)
+    if moments := moments_for(dataset, plan.options):
+        check_leakage(moments.dataset, plan.task, plan.options)
     already_seen = (
         fingerprints.matches(stays, active.fingerprints) if active and active.fingerprints else None
     )
     train_rows, test = plan.split(stays, already_seen)
     holdout_fit = performance = None
     if len(test):
-        part = stays.take(train_rows)
-        first = _fit(plan, part, subrange(progress, 0, 0.45)).model_
-        holdout_fit = HoldoutFit(first, base_rates(plan.task, part), stays.take(test))
-        performance, progress = measure(first, holdout_fit.test), subrange(progress, 0.45, 1)
-    estimator = _fit(plan, stays, progress)
+        part, held_out = stays.take(train_rows), stays.take(test)
+        first = _fit(plan, part, moments, subrange(progress, 0, 0.45)).model_
+        later = moments.take(moments.rows_of(held_out)) if moments else None
+        holdout_fit = HoldoutFit(first, base_rates(plan.task, part), held_out, moments=later)
+        performance, progress = measure(first, held_out), subrange(progress, 0.45, 1)
+        if later:
+            performance["by_time_in_stay"] = by_time_in_stay(first, later)
+    estimator = _fit(plan, stays, moments, progress)
     card = write_card(estimator.model_, plan.options, stays, performance, estimator.details_)
     artifact = Artifact.of(estimator.model_, card | {"base_rates": base_rates(plan.task, stays)})
     return replace(artifact, fingerprints=fingerprints.compute(stays)), holdout_fit
 
 
-def _fit(plan: Plan, dataset: Dataset, progress: Progress) -> Estimator:
-    labels, patients = labels_of(dataset, plan.task), patients_of(dataset)
-    return plan.method.estimator(plan.options).fit(dataset.records, labels, patients, progress)
+def _fit(plan: Plan, stays: Dataset, moments: Moments | None, progress: Progress) -> Estimator:
+    """An estimator fitted on the stays or, given moments, on those of the stays' patients."""
+    own = moments.take(moments.rows_of(stays)) if moments else None
+    rows = own.dataset if own else stays
+    labels, patients = labels_of(rows, plan.task), patients_of(rows)
+    estimator = plan.method.estimator(plan.options).fit(rows.records, labels, patients, progress)
+    if own and isinstance(estimator.model_, SurvivalModel):
+        estimator.model_ = replace(estimator.model_, learnt_hours=own.span())
+    return estimator
 
 
 def base_rates(task: Task, dataset: Dataset) -> list[float]:

@@ -9,6 +9,7 @@ from uuid import uuid4
 from app.formats.cds.wording import escape, format_result, format_risk, rule_title, title
 from models.errors import ErrorDetail, InvalidInputError
 from models.inference import Acuity, Reply, Survival
+from models.inference.late import is_late_warning
 from models.record import PatientRecord
 from models.record.validation import MAX_ERRORS
 from models.serialization import Json
@@ -47,7 +48,8 @@ def write_cards(reply: Reply, record: PatientRecord) -> Json:
         "source": {"label": "Wardcast"},
         "extension": {_REPLY: reply},
     }
-    return {"cards": [_flag_warning(card) if reply["warnings"] else card]}
+    needs_check = not all(map(is_late_warning, reply["warnings"]))
+    return {"cards": [_flag_warning(card) if needs_check else card]}
 
 
 def with_danger(survival: Json, acuity: Json) -> Json:

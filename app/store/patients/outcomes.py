@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Double,
     Integer,
     Select,
     String,
+    Subquery,
     case,
     cast,
     func,
@@ -18,7 +20,7 @@ from sqlalchemy import (
 )
 
 from app.store.patients.tables import encounters, patient_ids, scores
-from models.monitoring.performance import HOURS, LivePredictions
+from models.monitoring.performance import HOURS, LATER_SPANS, LivePredictions
 from models.record.registration import DEMO_AUTHORITY
 from models.tasks import Task
 
@@ -27,6 +29,11 @@ _LABELS = {
     "survival": (cast(encounters.c.died, Integer), encounters.c.died_known),
     "acuity": (encounters.c.acuity, encounters.c.acuity_known),
 }
+_START = func.coalesce(
+    encounters.c.admitted_at, encounters.c.oldest, encounters.c.opened, type_=Double
+)
+_MADE_UP = select(patient_ids.c.encounter).where(patient_ids.c.authority == DEMO_AUTHORITY)
+_REAL = encounters.c.merged_into.is_(None), encounters.c.id.not_in(_MADE_UP)
 
 
 def labelled(task: Task, hours: float) -> Select[*tuple[Any, ...]]:
@@ -37,13 +44,10 @@ def labelled(task: Task, hours: float) -> Select[*tuple[Any, ...]]:
     The patients of `wardcast replay` are left out.
     """
     (label, posted), span, opened = _LABELS[task], hours * 3600, encounters.c.opened
-    start = func.coalesce(encounters.c.admitted_at, encounters.c.oldest, opened, type_=Double)
-    deadline = case((start.between(opened - span, opened), start), else_=opened) + span
+    deadline = case((_START.between(opened - span, opened), _START), else_=opened) + span
     until = case((posted < deadline, posted), else_=deadline)
-    columns = label.label("label"), (start + span).label("end"), until.label("until")
-    made_up = select(patient_ids.c.encounter).where(patient_ids.c.authority == DEMO_AUTHORITY)
-    real = encounters.c.merged_into.is_(None), encounters.c.id.not_in(made_up)
-    return select(encounters.c.id, *columns).where(label.is_not(None), *real)
+    columns = label.label("label"), (_START + span).label("end"), until.label("until")
+    return select(encounters.c.id, *columns).where(label.is_not(None), *_REAL)
 
 
 def live_predictions(
@@ -62,13 +66,45 @@ def live_predictions(
         .group_by(cohort.c.id, scores.c.version)
         .subquery()
     )
+    return _grouped(connection, last, scores.c.month)
+
+
+def later_predictions(
+    connection: Connection, task: Task
+) -> Iterator[tuple[int, int, LivePredictions]]:
+    """By version and index into LATER_SPANS, an answer of each encounter from before its outcome.
+
+    For survival it is the span's first, since the last is often from just before the end. A level
+    describes the time when it was posted, so for acuity it is the encounter's last, in that span.
+    """
+    (label, posted), seconds = _LABELS[task], scores.c.as_of - _START
+    ends = [(seconds <= end * 3600, index) for index, (_, end) in enumerate(LATER_SPANS) if end]
+    columns = label.label("label"), case(*ends, else_=len(ends)).label("span")
+    answers = (
+        select(scores.c.id, scores.c.encounter, scores.c.version, *columns)
+        .join_from(encounters, scores, scores.c.encounter == encounters.c.id)
+        .where(label.is_not(None), *_REAL, scores.c.task == task, seconds > HOURS * 3600)
+        .where(posted.is_(None) | (scores.c.known <= posted))
+        .subquery()
+        .c
+    )
+    pick, each = (func.min, [answers.span]) if task == "survival" else (func.max, [])
+    chosen = select(*(pick(answers[name]).label(name) for name in ("id", "label", "span")))
+    one_each = chosen.group_by(answers.encounter, answers.version, *each).subquery()
+    return _grouped(connection, one_each, one_each.c.span)
+
+
+def _grouped(
+    connection: Connection, chosen: Subquery, key: ColumnElement[Any]
+) -> Iterator[tuple[int, Any, LivePredictions]]:
+    """The scores with `chosen`'s ids and labels, by version and key, in order of key."""
     # A few long rows: fetching one for each encounter would hold the GIL and stall predictions.
-    group = scores.c.version, scores.c.month, last.c.label, scores.c.level
+    group = scores.c.version, key, chosen.c.label, scores.c.level
     joined = func.aggregate_strings(cast(scores.c.score, String), " ")
-    query = select(*group, joined).join_from(last, scores, scores.c.id == last.c.id)
-    months = defaultdict(list)
-    for version, month, label, level, text in connection.execute(query.group_by(*group)).all():
+    query = select(*group, joined).join_from(chosen, scores, scores.c.id == chosen.c.id)
+    groups = defaultdict(list)
+    for version, value, label, level, text in connection.execute(query.group_by(*group)).all():
         score = np.fromstring(text, sep=" ")
-        months[version, month].append(np.broadcast_arrays(score, level, label))
-    for (version, month), parts in sorted(months.items(), key=lambda item: item[0][::-1]):
-        yield version, month, LivePredictions(*np.concatenate(parts, axis=1))
+        groups[value, version].append(np.broadcast_arrays(score, level, label))
+    for (value, version), parts in sorted(groups.items()):
+        yield version, value, LivePredictions(*np.concatenate(parts, axis=1))

@@ -1,9 +1,10 @@
 """Stored encounters with outcomes, as a dataset of what was known of each at the time."""
 
 import hashlib
+from array import array
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from math import nan
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,15 @@ from msgspec import DecodeError
 from sqlalchemy import Connection, Row, func, select
 
 from app.store.patients import encounters, outcomes, tables
+from app.store.site import Site
 from models.cohort import Dataset, Source, Stays
+from models.cohort.preprocessing import MAX_HOURS
 from models.cohort.selection import LABEL
 from models.errors import InvalidInputError
 from models.record import PatientRecord, RecordsBuilder
-from models.record.message import decode_message
+from models.record.message import Message, decode_message
 from models.record.patient_record import KeyLookup
+from models.record.stay import StayHistory
 from models.record.timeline import as_of
 from models.tasks import Task
 
@@ -29,7 +33,33 @@ _StayRow = Row[*tuple[Any, ...]]
 def load(connection: Connection, task: Task, hours: float, keys: KeyLookup) -> Dataset:
     """One stay for each encounter with the task's label."""
     rows = _labelled(connection, task, hours)
-    return _dataset(rows, task, (_as_known(connection, row, keys) for row in rows))
+    known = (_as_known(_messages(connection, row.id, row.until), row, keys) for row in rows)
+    return _dataset(rows, task, known)
+
+
+def load_whole(connection: Connection, site: Site) -> Dataset:
+    """Each encounter that is known to have ended, with the times of its events and arrivals."""
+    rows, arrivals, events = _labelled(connection, "survival", MAX_HOURS), array("d"), []
+    keys = site.reader().keys
+
+    def whole(stay: _StayRow) -> PatientRecord:
+        messages, history = _messages(connection, stay.id, inf), StayHistory()
+        for message in messages:
+            history.add(message)
+        outcome, record = history.state.outcome, _as_known(messages, stay, keys)
+        icu_at = history.state.icu_time(site.setting_of)
+        events.append((outcome.died_at, outcome.discharged_at, icu_at))
+        arrivals.extend(_arrivals(messages, record))
+        # Where a patient was at the end would give the outcome away.
+        first = as_of(messages[:1], inf, keys).record()
+        record.ward, record.setting = first.ward, first.setting
+        record.default_setting = first.default_setting
+        return record
+
+    dataset = _dataset(rows, "survival", map(whole, rows))
+    stays, dataset.records.available_at = dataset.stays, np.array(arrivals)
+    stays.died_at, stays.discharged_at, stays.icu_at = np.array(events, np.float64).T.copy()
+    return dataset
 
 
 def without_results(connection: Connection, task: Task) -> Dataset:
@@ -63,11 +93,24 @@ def _dataset(rows: Sequence[_StayRow], task: Task, patients: Iterable[PatientRec
     return Dataset(records, stays, Source("recorded encounters", RECORDED, digest.hexdigest()))
 
 
-def _as_known(connection: Connection, stay: _StayRow, keys: KeyLookup) -> PatientRecord:
+def _messages(connection: Connection, id: str, until: float) -> list[Message]:
     messages = []
-    for document in encounters.documents_until(connection, stay.id, stay.until):
+    for document in encounters.documents_until(connection, id, until):
         with suppress(DecodeError):
             messages.append(decode_message(document))
+    return messages
+
+
+def _arrivals(messages: Sequence[Message], record: PatientRecord) -> list[float]:
+    """When each of the record's results came. It is NaN in a stay that was loaded afterwards."""
+    if not record.times or messages[0].arrived > max(record.times):
+        return [nan] * len(record.times)
+    # A correction counts from when it came, and so the last message with a result is kept.
+    came = {(r.time, r.key): message.arrived for message in messages for r in message.results}
+    return [came.get(result, nan) for result in zip(record.times, record.keys, strict=True)]
+
+
+def _as_known(messages: Sequence[Message], stay: _StayRow, keys: KeyLookup) -> PatientRecord:
     timeline = as_of(messages, stay.until, keys)
     record = timeline.record()
     results = [result for result in timeline.results() if result[0] <= stay.end]

@@ -53,7 +53,10 @@ class Augmenter:
         physiology: Physiology,
         cohort: Cohort,
         panel: Ints,
+        cuts: bool = True,
     ) -> None:
+        """`cuts`: whether a view may end early. Cut from a moment, it implies survival to that."""
+        self._cuts = cuts
         self._inputs, self._cohort, self._panel = inputs, cohort, panel
         self._derive, self._physiology = preprocessor.derive, physiology
         self._test_of, self._direction = describe_columns(preprocessor, inputs)
@@ -74,6 +77,7 @@ class Augmenter:
             rates = _NARROW if covered.sum() <= NARROW_TESTS else _WIDE
         # A troponin belongs with all labs, but like ventilation it seldom comes with one panel.
         unsent = self._has_default if rates is _NARROW else self._support
+        rates = rates if self._cuts else rates._replace(cut_early=0)
         views = int(np.clip(_VIEWS // len(cohort), 2, 8 if widest else 5))
         whole = MaskingRates(defaults_missing=0 if widest else rates.defaults_missing)
 

@@ -59,7 +59,8 @@ class Orcu(OrcuOptions, SurvivalEstimator):
 
     def _fit(self, records: Records, died: Floats, patient: Ints, progress: Progress) -> None:
         progress(0, "finding panels")
-        preprocessor = select_inputs(records, self.hours, _MIN_SUPPORT)
+        sample = records.take(self._one_for_each(patient)) if self.whole_stays else records
+        preprocessor = select_inputs(sample, self.hours, _MIN_SUPPORT)
         if not preprocessor.tests:
             detail = f"no test has a usable result in {_MIN_SUPPORT} stays; check codes and units"
             raise InvalidInputError.at("dataset", "too_little_data", detail)
@@ -81,7 +82,9 @@ class Orcu(OrcuOptions, SurvivalEstimator):
         # Every member that covers a test of its kind reads it.
         kinds = np.array([test.kind for test in tests])
         reads = panels.covers | (~counted & (panels.covers @ (kinds[:, None] == kinds)))
-        augmenter = Augmenter(preprocessor, inputs, physiology, cohort, draws.panels())
+        augmenter = Augmenter(
+            preprocessor, inputs, physiology, cohort, draws.panels(), cuts=not self.whole_stays
+        )
 
         def rows_of(member: int) -> TrainingRows:
             rng = np.random.default_rng([self.seed, member])
@@ -120,6 +123,11 @@ class Orcu(OrcuOptions, SurvivalEstimator):
         model = with_cohort_settings(model, cohort, risk, died)
         self.model_ = replace(model, thresholds=None) if self.threshold else model
         self.details_ = {"trees": sizes, "calibration": calibration._asdict()}
+
+    def _one_for_each(self, patient: Ints) -> Ints:
+        """A random record of each patient, so that one long stay cannot make an input common."""
+        shuffled = np.random.default_rng(self.seed).permutation(len(patient))
+        return shuffled[np.unique(patient[shuffled], return_index=True)[1]]
 
     def _cross_fit(
         self,

@@ -25,6 +25,8 @@ class OrcuOptions(Options):
     trees: Annotated[int, Field(ge=10, le=5000)] = 1000
     # The risk from which `high_risk` is true. By default, where sensitivity equals precision.
     threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    # Whether to learn from moments over whole stays, in place of their first `hours`.
+    whole_stays: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,6 +59,11 @@ def _open(active: Artifact | None) -> Model | None:
 def _compare(holdout_fit: HoldoutFit, current: ComparedModel, active: Artifact) -> Json:
     unseen, cause = _unseen_stays(holdout_fit.test, active)
     test, calibrations = holdout_fit.test.take(unseen), holdout_fit.calibrations
+    if holdout_fit.moments:
+        unseen = holdout_fit.moments.rows_of(test)
+        test = holdout_fit.moments.dataset.take(unseen)
+        if not _is_enough(test, active.task):
+            return _not_comparable(cause or "too few held-out patients have a moment to score")
     calibrations = None if calibrations is None else calibrations[unseen]
     labels = labels_of(test, active.task).astype(np.int64)
     views, patient = views_of(test.records, _SEED), patients_of(test)

@@ -39,11 +39,10 @@ class Band(TypedDict):
     observed: float
 
 
-class Month(TypedDict):
-    """From each encounter's last answer in its first 48 hours."""
+class Agreement(TypedDict):
+    """How one version's answers agreed with outcomes."""
 
     version: int
-    month: str
     hidden: Annotated[bool, Field(description="Under ten encounters, every figure is null")]
     encounters: int | None
     auroc: float | None
@@ -57,6 +56,19 @@ class Month(TypedDict):
     accuracy: NotRequired[float | None]
     under_triage: NotRequired[float | None]
     over_triage: NotRequired[float | None]
+
+
+class Month(Agreement):
+    """From each encounter's last answer in its first 48 hours."""
+
+    month: str
+
+
+class StaySpan(Agreement):
+    """From one answer of each encounter in a later span of its stay."""
+
+    from_hours: int
+    to_hours: Annotated[int | None, Field(description="Null for the last span, which has no end")]
 
 
 class Traffic(TypedDict):
@@ -103,6 +115,7 @@ class TaskReport(TypedDict):
 
     version: int | None
     performance: list[Month]
+    by_time_in_stay: list[StaySpan]
     traffic: list[Traffic]
     tests: list[TestDrift]
     ignored: list[IgnoredCode]
@@ -121,14 +134,18 @@ class Monitoring(TypedDict):
 def show_monitoring(
     service: CurrentService, days: Annotated[int, Query(ge=1, le=RETENTION_DAYS)] = 30
 ) -> Response:
-    """Alarms, performance by version and month, and the last `days` of traffic and drift."""
+    """Alarms, performance by month and time in the stay, and the last `days` of the feed."""
     deadline = time.monotonic() + _FLUSH_WAIT_SECONDS
     with service.database.read() as connection:
-        months = {task: report.live_performance(connection, task) for task in TASKS}
+        judged = {
+            task: {
+                "performance": report.live_performance(connection, task),
+                "by_time_in_stay": report.later_performance(connection, task),
+            }
+            for task in TASKS
+        }
     time.sleep(max(0, deadline - time.monotonic()))
     service.traffic.flush()
     with service.database.read() as connection:
         drift = report.drift(connection, dict(service.model_cache.active), days)
-    return json_response(
-        drift | {task: drift[task] | {"performance": months[task]} for task in TASKS}
-    )
+    return json_response(drift | {task: drift[task] | judged[task] for task in TASKS})

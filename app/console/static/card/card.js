@@ -43,6 +43,11 @@ function basisOf({ data, at }) {
   return `${data.name}, at ${at === "end" ? "the end" : `hour ${at}`} of each stay`;
 }
 
+function learntFrom({ hours, learnt_from: span }) {
+  if (!span?.whole_stays) return `The first ${hours} hours of each stay`;
+  return `Moments over whole stays, up to day ${Math.ceil(span.until_hours / 24)}`;
+}
+
 function summaryView(card, evaluation) {
   const options = Object.entries(card.options ?? {}).map(([name, value]) => [
     name,
@@ -58,6 +63,7 @@ function summaryView(card, evaluation) {
       "Reads",
       card.hours && `${card.hours} hours of results${card.uses_diagnoses ? ", and diagnoses" : ""}`,
     ],
+    ["Learnt from", card.hours && learntFrom(card)],
     ["Trained", card.trained_at && dateTime(card.trained_at)],
   ]);
   return el(

@@ -1,9 +1,9 @@
-// Performance on recorded outcomes, month by month.
+// Performance on recorded outcomes: month by month, and later in the stay.
 
 import { chart, series } from "../components/chart.js";
 import { el } from "../components/dom.js";
 import { count, fixed, percent } from "../components/format.js";
-import { panel, table } from "../components/layout.js";
+import { note, panel, table } from "../components/layout.js";
 import { emptyState } from "../components/states.js";
 
 const TASKS = {
@@ -35,19 +35,34 @@ export function monthsView(task, rows) {
     ];
     return panel("Performance", emptyState("No outcomes yet", advice));
   }
-  const column = ([heading, name, format]) => [heading, (row) => format(row[name]), "number"];
-  const columns = [
-    ["Month", (row) => row.month],
-    ["Model", (row) => row.version, "number"],
-    ["Encounters", (row) => (row.hidden ? "Under 10" : count(row.encounters)), "number"],
-    ...[["AUROC", "auroc", fixed], ...TASKS[task].metrics].map(column),
-  ];
+  const columns = [["Month", (row) => row.month], ...metricColumns(task)];
   const shown = rows.filter((row) => !row.hidden);
   return panel(
     "Performance",
     shown.length > 0 && el("div.charts", monthCharts(task, shown)),
     el("div.tall", table("Performance by month", columns, rows.toReversed())),
   );
+}
+
+export function laterView(task, rows) {
+  if (!rows.length) return null;
+  const days = ({ from_hours: from, to_hours: to }) =>
+    to ? `Days ${from / 24 + 1} to ${to / 24}` : `From day ${from / 24 + 1}`;
+  const columns = [["Time in the stay", days], ...metricColumns(task)];
+  return panel(
+    "Later in the stay",
+    note("The figures by month are of the first 48 hours. An encounter counts once in a row here."),
+    table("Performance by time in the stay", columns, rows),
+  );
+}
+
+function metricColumns(task) {
+  const column = ([heading, name, format]) => [heading, (row) => format(row[name]), "number"];
+  return [
+    ["Model", (row) => row.version, "number"],
+    ["Encounters", (row) => (row.hidden ? "Under 10" : count(row.encounters)), "number"],
+    ...[["AUROC", "auroc", fixed], ...TASKS[task].metrics].map(column),
+  ];
 }
 
 function monthCharts(task, rows) {

@@ -8,7 +8,7 @@ import { capitalize, count, humanize } from "../components/format.js";
 import { note, panel, table } from "../components/layout.js";
 import { show } from "../components/states.js";
 import { driftView } from "./drift.js";
-import { monthsView } from "./months.js";
+import { laterView, monthsView } from "./months.js";
 import { trafficView } from "./traffic.js";
 
 const PERIODS = [7, 30, 90, 365].map((days) => [days, `Last ${days} days`]);
@@ -45,9 +45,11 @@ function alarmsView(alarms) {
   return alarms.map(notice);
 }
 
-function taskView(task, { performance, traffic, tests, ignored }, catalogue) {
+function taskView(task, report, catalogue) {
+  const { performance, by_time_in_stay: later, traffic, tests, ignored } = report;
   return [
     monthsView(task, performance),
+    laterView(task, later),
     driftView(tests, catalogue),
     el("div.columns", trafficView(traffic), ignoredView(ignored)),
   ];
