@@ -1,6 +1,7 @@
 """A Bulk FHIR export as a cohort. Each stay is made a Bundle, and read as a request's would be."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -8,13 +9,14 @@ from dataclasses import replace
 from math import isnan, nan
 from typing import Any
 
+import numpy as np
 from msgspec.json import encode
 
 from app.cohorts.export_index import Exported, ExportIndex, address_of
 from app.cohorts.export_stays import ExportedStay, hospital_stays, place, text_at
 from app.formats.fhir import FHIR
 from app.formats.ndjson import is_fhir_ndjson
-from app.formats.times import age_at
+from app.formats.times import age_at, read_times
 from models.catalogue import CodeMap, standard_catalogue
 from models.cohort import Dataset, Preprocessor, Source
 from models.cohort.dataset import STAYS_WITHOUT_AGE
@@ -49,6 +51,7 @@ _LEFT_OUT = {
 }
 # Elements of a Condition that were filled in with hindsight.
 _HINDSIGHT = ("clinicalStatus", "abatement", "onset")
+_ENTRY = re.compile(r"Bundle\.entry\[(\d+)\](?:\.resource)?\.?(.*)")
 
 
 def recognises(file: File) -> bool:
@@ -62,7 +65,7 @@ def read(files: Sequence[File], workspace: Workspace, source: Source, codes: Cod
     catalogue, zone = standard_catalogue(), workspace.zone
     tests = tuple(test.name for test in catalogue.tests)
     preprocessor = Preprocessor(catalogue, tests, code_map=codes, zone=zone)
-    builder, admissions = RecordsBuilder(), []
+    builder, admissions, arrivals = RecordsBuilder(), [], array("d")
     used: Counter[str] = Counter()
     with closing(ExportIndex(files, workspace)) as index:
         workspace.leave_out("repeats of a resource", index.build())
@@ -84,7 +87,9 @@ def read(files: Sequence[File], workspace: Workspace, source: Source, codes: Cod
             for stay in stays:
                 resources = _resources(stay, index, workspace)
                 read_events.update(resource.address for resource in (*stay.events, *resources))
-                builder.add(_record(patient, stay, resources, preprocessor))
+                record, issued = _record(patient, stay, resources, preprocessor)
+                builder.add(record)
+                arrivals.extend(issued)
                 admissions.append(stay.admission)
             used.update(address.partition("/")[0] for address in read_events)
         counts = Counter(index.counts())
@@ -97,7 +102,7 @@ def read(files: Sequence[File], workspace: Workspace, source: Source, codes: Cod
         if kind not in ("Patient", "Specimen"):
             what = _LEFT_OUT.get(kind, "other resources that are not read")
             workspace.leave_out(what, max(count - used[kind], 0))
-    records = replace(builder.build(), details={}, locators=())
+    records = replace(builder.build(), details={}, locators=(), available_at=np.array(arrivals))
     return Dataset(records, stays_of(admissions), source)
 
 
@@ -142,8 +147,8 @@ def _listed(element: Any) -> list[Any]:
 
 def _record(
     patient: Exported, stay: ExportedStay, resources: list[Exported], preprocessor: Preprocessor
-) -> PatientRecord:
-    """The stay as it was known while in progress."""
+) -> tuple[PatientRecord, list[float]]:
+    """The stay as it was known while in progress, and when each result was issued."""
     encounter, admission = stay.encounter, stay.admission
     person = {key: patient.json.get(key) for key in ("resourceType", "gender", "birthDate")}
     visit = {key: encounter.json[key] for key in ("resourceType", "class")}
@@ -164,7 +169,7 @@ def _record(
         diagnosis._replace(location="", time=admission.known_at(diagnosis.time or nan))
         for diagnosis in record.diagnoses
     ]
-    return replace(
+    known = replace(
         apply_corrections(record, preprocessor.keys),
         age=age_at(admission.start, patient.json["birthDate"], f"{patient.location}, birthDate"),
         admitted_at=admission.start,
@@ -172,6 +177,11 @@ def _record(
         setting="emergency" if is_emergency else record.setting,
         locate=str,
     )
+    # The Bundle has the patient and the encounter before the resources.
+    texts = ["", "", *(text_at(resource.json, "issued") for resource in resources)]
+    seconds = read_times(filter(None, texts), preprocessor.zone)
+    sources = (_ENTRY.match(record.locate(row)) for row in range(len(record.keys)))
+    return known, [seconds.get(texts[int(entry[1])], nan) if entry else nan for entry in sources]
 
 
 def _without_hindsight(json: dict[str, Any], ended: float) -> dict[str, Any]:
@@ -184,7 +194,7 @@ def _without_hindsight(json: dict[str, Any], ended: float) -> dict[str, Any]:
 def _located(error: InvalidInputError, resources: Sequence[Exported]) -> InvalidInputError:
     """The Bundle reader's error, at the file and line of its resource."""
     first = error.details[0]
-    entry = re.match(r"Bundle\.entry\[(\d+)\](?:\.resource)?\.?(.*)", first["location"])
+    entry = _ENTRY.match(first["location"])
     location = resources[int(entry[1]) if entry else 1].location
     element = f", {entry[2]}" if entry and entry[2] else ""
     return InvalidInputError.at(location + element, first["reason"], first["detail"])

@@ -12,6 +12,8 @@ from app.formats.deaths import is_death
 from app.formats.fhir.encounters import IN_HOSPITAL, NOT_STARTED
 from app.formats.times import read_times
 from models.readers.admissions import DAY, Admission
+from models.record.message import Facts
+from models.record.stay import Placement, StayState
 
 # Results from the emergency department are known on admission.
 LEAD_HOURS = 24
@@ -60,7 +62,16 @@ def hospital_stays(
         if in_hospital and json.get("status") not in NOT_STARTED and not isnan(start):
             ended = seconds.get(end, nan) + (0 if "T" in end else DAY - 1)
             ids = patient.address.partition("/")[2], encounter.address.partition("/")[2]
-            admission = Admission(*ids, start, ended, _discharged_dead(json), deceased, died_at)
+            admission = Admission(
+                *ids,
+                start,
+                ended,
+                _discharged_dead(json),
+                deceased,
+                died_at,
+                "T" not in death,
+                _icu_time(json, zone),
+            )
             stays[encounter.address] = ExportedStay(encounter, admission)
     wholes = dict(stays)
     for encounter in encounters:
@@ -94,6 +105,21 @@ def place(
                 continue
         if stay:
             stay.events.append(event)
+
+
+def _icu_time(encounter: dict[str, Any], zone: ZoneInfo | None) -> float:
+    """The first move into an ICU, by the names and starts of the Encounter's locations."""
+    listed = encounter.get("location")
+    places = [
+        (start, name)
+        for place in (listed if isinstance(listed, list) else ())
+        if text_at(place, "status") not in ("planned", "reserved")
+        and (start := text_at(place, "period", "start"))
+        and (name := text_at(place, "location", "display"))
+    ]
+    seconds = read_times((start for start, _ in places), zone)
+    moves = sorted(Placement(seconds[start], name) for start, name in places if start in seconds)
+    return StayState(Facts(), moves=tuple(moves)).icu_time(lambda ward: None) or nan
 
 
 def _discharged_dead(encounter: dict[str, Any]) -> bool | None:

@@ -27,6 +27,10 @@ class Admission(NamedTuple):
     # Whether the patient has died at any time, or None if the source records no deaths.
     deceased: bool | None
     died_at: float
+    # Whether `died_at` is only the start of its day.
+    death_is_date: bool = False
+    # The first move into an ICU.
+    icu_at: float = nan
 
     def known_at(self, recorded: float) -> float | None:
         """A diagnosis's time, unless it is the admission's or the discharge's.
@@ -37,13 +41,24 @@ class Admission(NamedTuple):
 
 
 def stays_of(admissions: Sequence[Admission]) -> Stays:
-    patient, encounter, start, end, _, deceased, _ = zip(*admissions, strict=True)
+    patient, encounter, start, end, _, deceased, *_, icu_at = zip(*admissions, strict=True)
     died = np.array(_hospital_deaths(admissions))
     died_ever = np.where(died == 1, 1, np.array(deceased, np.float64))
     ids = np.array(patient, np.str_), np.array(encounter, np.str_)
     site, ward = np.full((2, len(died)), "")
     hours = (np.array(end) - np.array(start)) / 3600
-    return Stays(*ids, site, ward, died, np.full(len(died), nan), died_ever, hours)
+    died_at = np.where(died == 1, list(map(_time_of_death, admissions)), nan)
+    events = died_at, np.array(end), np.array(icu_at)
+    return Stays(*ids, site, ward, died, np.full(len(died), nan), died_ever, hours, *events)
+
+
+def _time_of_death(visit: Admission) -> float:
+    """For a visit that led to death. A date alone is the visit's end, or else the day's."""
+    if visit.discharged_dead and not visit.start - DAY <= visit.died_at < visit.end + DAY:
+        return visit.died_at if isnan(visit.end) else visit.end
+    if not visit.death_is_date:
+        return visit.died_at
+    return visit.end if 0 <= visit.end - visit.died_at < DAY else visit.died_at + DAY - 1
 
 
 def _hospital_deaths(admissions: Sequence[Admission]) -> list[float]:

@@ -51,18 +51,23 @@ def read_results(tables: Tables) -> Observations:
     # Most times are distinct, so they are not deduplicated.
     rows = np.arange(len(time), dtype=np.uint32)
     times = Column(cast(Sequence[float], time), rows, table.locate)
+    stored = None
+    if tables.has("labevents", "storetime"):
+        stored = Column(cast(Sequence[float], fetch("stored")), rows, table.locate)
     table.workspace.database.execute("DROP TABLE labevents")
-    return Observations(stay, keys, values, times)
+    return Observations(stay, keys, values, times, stored)
 
 
 def _load(tables: Tables) -> Table:
     """Load LABEVENTS, joining a result to its stay by time, since `hadm_id` is often empty."""
     value = "valuenum, value" + (f", {_LIMIT}" if tables.has("labevents", "comments") else "")
     draw = "specimen_id" if tables.has("labevents", "specimen_id") else "charttime"
+    stored = "storetime" if tables.has("labevents", "storetime") else "NULL"
     tables.load(
         "labevents",
         f"""SELECT stay, itemid, valueuom AS unit, coalesce({value}) AS value,
-            epoch(charttime) AS time, hash(file.subject_id, file.{draw}) AS draw
+            epoch(charttime) AS time, epoch(coalesce({stored}, charttime)) AS stored,
+            hash(file.subject_id, file.{draw}) AS draw
         FROM file LEFT JOIN stays
             ON file.subject_id = stays.subject_id AND charttime BETWEEN opens AND closes""",
     )

@@ -56,7 +56,8 @@ def read_stays(tables: Tables) -> MimicStays:
     rows = tables.rows(
         """SELECT subject_id, stay_id, coalesce(first_careunit, ''), diagnosis, age,
             CASE gender WHEN 'F' THEN 0 WHEN 'M' THEN 1 END, epoch(intime),
-            hospital_expire_flag, expired OR hospital_expire_flag, epoch(ended - intime) / 3600
+            hospital_expire_flag, expired OR hospital_expire_flag, epoch(ended - intime) / 3600,
+            epoch(if(hospital_expire_flag, coalesce(deathtime, dischtime), NULL)), epoch(dischtime)
         FROM stays ORDER BY stay"""
     )
     if not rows:
@@ -65,10 +66,10 @@ def read_stays(tables: Tables) -> MimicStays:
     tables.workspace.leave_out("ICU stays with no admission, patient or time", incomplete)
 
     patient, encounter, ward, reasons, *numbers = zip(*rows, strict=True)
-    age, sex, admitted_at, died, died_ever, hours = np.array(numbers, np.float64)
+    age, sex, admitted_at, died, died_ever, hours, *events = np.array(numbers, np.float64)
     ids = np.array(patient, np.str_), np.array(encounter, np.str_)
     locations = np.full(len(rows), ""), np.array(ward, np.str_)
-    stays = Stays(*ids, *locations, died, np.full(len(rows), np.nan), died_ever, hours)
+    stays = Stays(*ids, *locations, died, np.full(len(rows), np.nan), died_ever, hours, *events)
     diagnoses = [_admitting_diagnoses(reason or "") for reason in reasons]
     for stay, diagnosis in _discharge_codes(tables):
         diagnoses[stay].append(diagnosis)
@@ -80,7 +81,10 @@ def _load(tables: Tables) -> None:
     birth = _PATIENTS_III if tables.has("patients", "dob") else _PATIENTS_IV
     tables.load("patients", f"SELECT subject_id, gender, {birth} FROM file", key="subject_id")
     reason = "diagnosis" if tables.has("admissions", "diagnosis") else "NULL::VARCHAR AS diagnosis"
-    admission = f"subject_id, hadm_id, admittime, dischtime, hospital_expire_flag, {reason}"
+    death = "deathtime" if tables.has("admissions", "deathtime") else "NULL::TIMESTAMP AS deathtime"
+    admission = (
+        f"subject_id, hadm_id, admittime, dischtime, {death}, hospital_expire_flag, {reason}"
+    )
     tables.load("admissions", f"SELECT {admission} FROM file", key="hadm_id")
     number = "icustay_id" if tables.has("icustays", "icustay_id") else "stay_id"
     stay = f"subject_id, hadm_id, {number} AS stay_id, first_careunit, intime, outtime"

@@ -25,7 +25,7 @@ _OPTIONAL = {"diagnoses_icd"}
 _TYPES = {
     "BIGINT": "subject_id hadm_id icustay_id stay_id itemid anchor_age anchor_year",
     "DATE": "dob",
-    "TIMESTAMP": "admittime dischtime intime outtime charttime",
+    "TIMESTAMP": "admittime dischtime deathtime intime outtime charttime storetime",
     "BOOLEAN": "expire_flag hospital_expire_flag",
 }
 _TYPE_OF = {column: kind for kind, columns in _TYPES.items() for column in columns.split()}

@@ -34,6 +34,10 @@ LAYOUTS = {
         "condition_start_datetime visit_occurrence_id condition_source_value "
         "condition_source_concept_id condition_status_concept_id",
     ),
+    "visit_detail": (
+        "person_id visit_detail_concept_id visit_occurrence_id",
+        "visit_detail_start_date visit_detail_start_datetime",
+    ),
     "death": ("person_id death_date", "death_datetime"),
     "concept": ("concept_id concept_name vocabulary_id concept_code", ""),
 }

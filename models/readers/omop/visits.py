@@ -7,7 +7,8 @@ import numpy as np
 
 from models.arrays import Floats
 from models.cohort.dataset import STAYS_WITHOUT_AGE
-from models.readers.admissions import Admission
+from models.readers.admissions import DAY, Admission
+from models.readers.locations import first_icu_moves
 from models.readers.omop.tables import CdmTables
 from models.readers.omop.vocabulary import id_list, known_concepts
 from models.tasks import SETTINGS
@@ -51,10 +52,11 @@ def read_visits(tables: CdmTables) -> HospitalVisits:
             "with a start date and a person whose year of birth is given"
         )
     has_deaths = "death" in tables.files
-    admissions = [
-        Admission(person, visit, start, _known(end), dead, died if has_deaths else None, _known(at))
-        for person, visit, start, end, dead, died, at, *_ in rows
-    ]
+    admissions = []
+    for row, icu_at in zip(rows, _icu_moves(tables, len(rows)).tolist(), strict=True):
+        person, visit, start, end, dead, died, at = row[:7]
+        death = dead, died if has_deaths else None, _known(at), _known(at) % DAY == 0
+        admissions.append(Admission(person, visit, start, _known(end), *death, icu_at))
     kinds = known_concepts()["hospital_visits"]
     names = [kinds.get(row[7]) for row in rows]
     setting = np.array([SETTINGS.index(name) if name else nan for name in names], np.float64)
@@ -78,6 +80,24 @@ def with_stay(events: str) -> str:
         FROM (SELECT * EXCLUDE (stay, began, closes) FROM named WHERE stay IS NULL) AS loose
         JOIN stays ON loose.person_id = stays.person_id AND time BETWEEN began AND closes
         GROUP BY ALL"""
+
+
+def _icu_moves(tables: CdmTables, stays: int) -> Floats:
+    """From `visit_detail`. Until its first row, a patient is where the visit's own kind says."""
+    tables.load("visit_detail")
+    columns = "visit_detail_start_datetime", "visit_detail_start_date"
+    start = ", ".join(tables.seconds("visit_detail", column) for column in columns)
+    icu = [id for id, setting in known_concepts()["hospital_visits"].items() if setting == "icu"]
+    rows = tables.rows(
+        f"""SELECT stay, entered, coalesce(list_contains({icu}, kind), false) FROM (
+            SELECT stay, began AS entered, kind FROM stays UNION ALL
+            SELECT stay, greatest(entered, began), place FROM stays JOIN (
+                SELECT person_id, visit_occurrence_id AS visit_id, coalesce({start}) AS entered,
+                    visit_detail_concept_id AS place FROM visit_detail
+            ) USING (person_id, visit_id) WHERE entered IS NOT NULL
+        )"""
+    )
+    return first_icu_moves(stays, *map(np.array, zip(*rows, strict=True)))
 
 
 def _known(seconds: float | None) -> float:

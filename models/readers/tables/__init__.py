@@ -6,13 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from models.arrays import Floats, Ints, Mask
 from models.cohort import Dataset, Source
 from models.cohort.dataset import EVENT_TIMES
 from models.errors import TooLargeError
 from models.readers.files import File
+from models.readers.locations import first_icu_moves
 from models.readers.observations import Observations, build_records
 from models.readers.table import Column
-from models.readers.tables import parquet, text
+from models.readers.tables import cells, parquet, text
 from models.readers.tables.diagnoses import diagnoses_in_rows, read_diagnoses
 from models.readers.tables.headings import is_header
 from models.readers.tables.loading import load
@@ -25,6 +27,7 @@ from models.readers.tables.tidying import tidy
 from models.readers.tables.times import read_times
 from models.readers.workspace import Workspace
 from models.record import Diagnosis
+from models.tasks import SETTINGS
 
 NAME_PATTERN = r".*\.(csv|tsv|parquet|xlsx?)(\.gz)?"
 # A patient may have many rows, so these are far above the patients that a board holds.
@@ -57,12 +60,17 @@ def read(
         results += wide_results(sheet, record, drawn_at, workspace)
         coded += diagnoses_in_rows(sheet, record)
     coded, timed = list(dict.fromkeys(coded)), list(patients.parts())
+    places: list[tuple[Ints, Floats, Mask]] = []
     for sheet, time in zip(others, times[len(parts) :], strict=True):
         record = patients.index.records_of(sheet, time["time"], workspace)
         if sheet.kind == "observations":
             results.append(long_results(sheet, record, time, workspace))
             if workspace.named.names:
                 timed.append((sheet, record, np.fmax.reduce([t.array() for t in time.values()])))
+        elif sheet.kind == "locations":
+            setting = sheet.column("setting").map(cells.setting).array()
+            entered = np.where(np.isnan(setting), np.nan, time["time"].array())
+            places.append((record, entered, setting == SETTINGS.index("icu")))
         else:
             coded += read_diagnoses(sheet, record, time["time"], workspace)
         for position in sheet.extra_columns():
@@ -72,6 +80,9 @@ def read(
         diagnoses[position].append(diagnosis)
 
     patients.stays.columns = named_cells(timed, len(patients.age), workspace.named)
+    if places:
+        moved = first_icu_moves(len(patients.age), *map(np.concatenate, zip(*places, strict=True)))
+        patients.stays.icu_at = np.fmin(patients.stays.icu_at, moved)
     source.synthetic = patients.synthetic
     records = build_records(patients.age, patients.sex, patients.admitted_at, diagnoses, results)
     records = replace(records, setting=patients.setting, spo2_scale=patients.spo2_scale)

@@ -29,10 +29,11 @@ def with_events(
             "after the stay, give an earlier discharged_at"
         )
         raise InvalidInputError.at(locate(int(contrary.argmax())), "bad_value", detail)
+    same_day = in_hospital & (died_at > discharged_at) & (died_at <= discharged_at + DAY)
     return replace(
         stays,
         died=np.select([in_hospital, afterwards], [1, 0], stays.died),
         died_at=np.where(in_hospital, died_at, np.nan),
-        discharged_at=discharged_at,
+        discharged_at=np.where(same_day, died_at, discharged_at),
         icu_at=events["icu_at"],
     )

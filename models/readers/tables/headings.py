@@ -27,6 +27,8 @@ LAYOUTS = {
         ("patient_id", "code", "system"),
         ("encounter_id", "bed", "room", "time", "date", "present_on_admission", "acute"),
     ),
+    # Where a stay was from each time on. Only a column mapping can name such a table.
+    "locations": (("patient_id", "time", "setting"), ("encounter_id", "date")),
 }
 # The columns that will do in place of a required one.
 SUBSTITUTES = {

@@ -157,4 +157,5 @@ def _kind(fields: set[str]) -> str:
     if fields & {"age", *SUBSTITUTES["age"]}:
         return "patients"
     # The nearest layout, so that the message can say what is missing.
-    return max(LAYOUTS, key=lambda kind: len(fields & set(LAYOUTS[kind][0])) - (kind != "patients"))
+    kinds = "patients", "observations", "diagnoses"
+    return max(kinds, key=lambda kind: len(fields & set(LAYOUTS[kind][0])) - (kind != "patients"))
