@@ -17,10 +17,13 @@ x-settings: &settings
   # Apart from the URL, where some characters would need escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}
   WARDCAST_ENCOUNTER_DAYS:
+  WARDCAST_HL7_DESTINATION:
   WARDCAST_JOB_LEASE_SECONDS:
   WARDCAST_MANUAL_ACTIVATION:
   WARDCAST_SETTING:
   WARDCAST_TIMEZONE:
+  WARDCAST_WEBHOOK_SECRET:
+  WARDCAST_WEBHOOK_URL:
 
 services:
   api:

@@ -2,19 +2,26 @@
 
 import gc
 import os
+import re
 import tempfile
+from base64 import b64decode
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from models.errors import WardcastError
 from models.tasks import Setting
 
+Destination = Literal["webhook", "hl7"]
+
 _MIN_KEY_CHARS = 24
+_MIN_SECRET_BYTES = 16
 _PLACEHOLDERS = ("changeme", "changethis", "replaceme", "placeholder", "yourkey", "password")
 
 _Settings = TypeVar("_Settings", bound=BaseSettings)
@@ -39,6 +46,10 @@ class Settings(BaseSettings):
     job_lease_seconds: float = Field(15, ge=2, le=3600)
     # How long an encounter is kept after its last update. By default, forever.
     encounter_days: float | None = Field(None, ge=1, le=36_500)
+    # Where alerts are delivered. With neither destination, they stay in the database.
+    webhook_url: SecretStr | None = None
+    webhook_secret: SecretStr | None = Field(None, validate_default=True)
+    hl7_destination: str | None = None
 
     @field_validator("home")
     @classmethod
@@ -68,11 +79,74 @@ class Settings(BaseSettings):
             )
         return SecretStr(key)
 
+    @field_validator("webhook_url")
+    @classmethod
+    def _require_web_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        text = url.get_secret_value().strip()
+        with suppress(ValueError):
+            parts = urlsplit(text)
+            is_plain = text.isprintable() and " " not in text
+            if (
+                is_plain
+                and parts.scheme in ("http", "https")
+                and parts.hostname
+                and parts.port != 0
+            ):
+                return SecretStr(text)
+        raise ValueError("it must look like https://host/path")
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _require_signing_key(
+        cls, secret: SecretStr | None, info: ValidationInfo
+    ) -> SecretStr | None:
+        with suppress(ValueError):
+            if (
+                len(webhook_key(secret)) >= _MIN_SECRET_BYTES
+                if secret
+                else not info.data.get("webhook_url")
+            ):
+                return secret
+        raise ValueError(
+            f"a webhook needs one, of {_MIN_SECRET_BYTES} or more random bytes in base64;"
+            " make it with `echo whsec_$(openssl rand -base64 32)`"
+        )
+
+    @field_validator("hl7_destination")
+    @classmethod
+    def _require_address(cls, address: str | None) -> str | None:
+        if address:
+            split_address(address)
+        return address
+
+    @property
+    def destinations(self) -> list[Destination]:
+        given: dict[Destination, object] = {
+            "webhook": self.webhook_url,
+            "hl7": self.hl7_destination,
+        }
+        return [name for name, value in given.items() if value]
+
     def folder(self, name: str) -> Path:
         """A private subfolder of the home folder. The service writes nowhere else."""
         folder = self.home / name
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+
+def webhook_key(secret: SecretStr) -> bytes:
+    """The bytes of a secret in the form that Standard Webhooks gives it."""
+    text = secret.get_secret_value().strip().removeprefix("whsec_")
+    return b64decode(text + "=" * (-len(text) % 4), validate=True)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    found = re.fullmatch(r"(?:([\w.-]+)|\[([\da-fA-F:.]+)\]):(\d{1,5})", address.strip(), re.ASCII)
+    if not found or not 0 < int(found[3]) < 2**16:
+        raise ValueError("it must look like host:port, as in engine.example.org:2575")
+    return found[1] or found[2], int(found[3])
 
 
 def read_environment(kind: type[_Settings]) -> _Settings:

@@ -4,7 +4,7 @@ An alert is a rise to a threshold or above, unless that threshold gave the stay 
 time. Times are the results' own, in seconds.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from math import inf, isnan, nan
 from typing import Annotated, Literal, NamedTuple, Self
@@ -12,11 +12,11 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, ValidationError, WrapValidator, model_validator
 
 from models.arrays import Floats, Ints, Mask
 from models.record import ward_key
-from models.serialization import require
+from models.serialization import Json, require
 from models.tasks import LEVELS
 
 QUIET_HOURS = 12.0
@@ -90,6 +90,10 @@ class Trigger(NamedTuple):
     quiet: float
     defers: bool
 
+    @property
+    def is_level(self) -> bool:
+        return self.name in LEVELS
+
 
 # Each trigger's phase and last alert, by its name. One that is at START is left out.
 AlertState = Mapping[str, tuple[int, float]]
@@ -123,10 +127,26 @@ def alerts_of(
     return raised
 
 
-_Risk = Literal["high_risk"] | Annotated[float, Field(gt=0, le=1)]
-_Acuity = (
-    Literal["intermediate", "semi-intensive", "intensive"] | Annotated[float, Field(gt=0, le=3)]
-)
+def _or_refused(accepted: str) -> WrapValidator:
+    """One error for a union, where pydantic would give one for each of its kinds."""
+
+    def validate(value: object, handler: Callable[[object], object]) -> object:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"it must be {accepted}") from None
+
+    return WrapValidator(validate)
+
+
+_Risk = Annotated[
+    Literal["high_risk"] | Annotated[float, Field(gt=0, le=1)],
+    _or_refused("high_risk, or a risk above 0 and up to 1"),
+]
+_Acuity = Annotated[
+    Literal["intermediate", "semi-intensive", "intensive"] | Annotated[float, Field(gt=0, le=3)],
+    _or_refused("intermediate, semi-intensive, intensive, or a score above 0 and up to 3"),
+]
 
 
 class WardRules(BaseModel, extra="forbid", strict=True, frozen=True, allow_inf_nan=False):
@@ -200,3 +220,12 @@ class AlertRules(WardRules, frozen=True):
 
     def of_ward(self, ward: str | None) -> WardRules:
         return self.by_board.get(ward_key(ward), self)
+
+    @cached_property
+    def reads_news2(self) -> bool:
+        return any(rules.news2 for rules in (self, *self.by_board.values()))
+
+    def document(self) -> Json:
+        """The site's rules in full, and only what each ward changes."""
+        wards = {name: own.model_dump(exclude_unset=True) for name, own in self.wards.items()}
+        return self.model_dump(exclude={"wards"}) | {"wards": wards}

@@ -17,6 +17,7 @@ from app.api.middleware import RequestMiddleware, internal_error
 from app.api.responses import error_response
 from app.api.routes import (
     admin,
+    alerts,
     catalog,
     cds,
     encounters,
@@ -30,7 +31,7 @@ from app.api.routes import (
     session,
     wards,
 )
-from app.api.routes.admin.encounters import expire_periodically
+from app.api.routes.admin.encounters import finish_erasures
 from app.api.service import Service
 from app.auth.cds_tokens import CdsTokenVerifier
 from app.console import files as console
@@ -53,6 +54,7 @@ _ROUTERS = (
     outcomes.router,
     wards.router,
     encounters.router,
+    alerts.router,
     session.router,
     models.router,
     catalog.router,
@@ -73,10 +75,10 @@ def create_app(mllp: socket.socket | None = None) -> RequestMiddleware:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with service.running():
-            expiry = asyncio.create_task(expire_periodically(service))
+            erasing = asyncio.create_task(finish_erasures(service))
             async with listener.serving(mllp) if mllp else nullcontext():
                 yield
-            expiry.cancel()
+            erasing.cancel()
 
     package = metadata("wardcast")
     api = FastAPIOffline(

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated
@@ -28,6 +29,7 @@ from app.store import audit
 from app.store.audit import AuditAction
 from app.store.credentials.callers import Caller
 from app.store.database import Database
+from app.store.patients import deliveries
 from app.store.site import SITE_LOCK
 from models.errors import InvalidInputError, UnavailableError
 from models.record import PatientRecord
@@ -51,7 +53,10 @@ class Service:
         self.batcher = MicroBatcher()
         self.large_requests = LargeRequestPool()
         self.traffic = TrafficCounter(self.database)
-        self.recorder = Recorder(self.database, self.model_cache, self.traffic.add)
+        self.recorder = Recorder(
+            self.database, self.model_cache, self.traffic.add, settings.destinations
+        )
+        self.failing_deliveries: dict[str, int] = dict.fromkeys(settings.destinations, 0)
         self.feed = Feed(self.database, self._read_feed, self._record_feed)
 
     async def answer(
@@ -120,6 +125,13 @@ class Service:
         with self.database.write() as connection:
             audit.add(connection, caller.name, action, detail, encounter_ids)
 
+    def _count_failing_deliveries(self) -> None:
+        """Ahead of time, since /metrics must answer while the database is away."""
+        if self.failing_deliveries:
+            with self.database.read() as connection:
+                counts = deliveries.count_failing(connection, time.time())
+            self.failing_deliveries = dict.fromkeys(self.failing_deliveries, 0) | counts
+
     @contextmanager
     def changing_site(self) -> Iterator[Connection]:
         """A transaction on the site's configuration, which this process follows at once."""
@@ -136,6 +148,7 @@ class Service:
             self.feed.refresh,
             self.traffic.tick,
             self.refusals.flush,
+            self._count_failing_deliveries,
         )
         stop = threading.Event()
         threads = [threading.Thread(target=_poll, args=(refresh, stop)) for refresh in refreshers]

@@ -1,4 +1,4 @@
-"""The training worker.
+"""The worker, which runs jobs, delivers alerts and keeps the schedules.
 
 DBOS hands each attempt to exactly one worker that has room for it. It does not notice a worker's
 death, so every worker also runs the dispatcher.
@@ -14,8 +14,10 @@ from typing import NoReturn
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from app import processes
+from app.jobs.delivery import Deliverer
 from app.jobs.dispatcher import Dispatcher
 from app.jobs.retry import retry_with
+from app.jobs.schedules import Schedules
 from app.logs import log, log_failure
 from app.settings import Settings
 from app.store.database import Database
@@ -72,8 +74,12 @@ class Worker:
             with self._busy:
                 DBOS.run_step({"name": "attempt"}, self._attempt, job, number)
 
+        deliverer = Deliverer(self._settings, self._database)
+        schedules = Schedules(self._settings, self._database)
         try:
             DBOS.launch()
+            deliverer.start(self._stopping)
+            schedules.start()
             queue = DBOS.register_queue(
                 "training", worker_concurrency=1, polling_interval_sec=_TICK_SECONDS
             )

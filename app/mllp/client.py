@@ -10,8 +10,8 @@ _ACK_SECONDS = 60
 class MllpClient:
     """A connection to a listener. Whatever goes wrong with it is an OSError."""
 
-    def __init__(self, host: str, port: int) -> None:
-        self._socket = socket.create_connection((host, port), _ACK_SECONDS)
+    def __init__(self, host: str, port: int, seconds: float = _ACK_SECONDS) -> None:
+        self._socket = socket.create_connection((host, port), seconds)
         self._decoder = FrameDecoder()
 
     def send(self, message: bytes) -> bytes:

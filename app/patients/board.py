@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby
 from pathlib import Path
 
+from app.patients.alert_wording import NO_AGE
 from app.patients.chart import doubts, identities
 from app.patients.schemas import Staff
 from app.patients.timelines import TimelineCache
@@ -12,7 +13,8 @@ from app.serving.model_cache import ActiveModels, LoadedModel
 from app.settings import Settings
 from app.store import site
 from app.store.database import Database
-from app.store.patients import encounters
+from app.store.patients import alerts, encounters
+from app.store.patients.alerts import OVERDUE_SECONDS
 from models.cohort.report import unit_warnings
 from models.errors import InvalidInputError, NotFoundError
 from models.inference.late import is_late_warning
@@ -33,9 +35,7 @@ from models.ward.staffing import DEFAULT_RATIOS, plan_staffing
 
 _WHO = ("encounter_id", "ward", "patient_id", "name", "bed")
 _RESULTS_AT_ONCE = 30_000
-_OVERDUE_SECONDS = 24 * 3600
 _OVERDUE = "Overdue: no result for {:.0f} hours. If the patient has left, end the encounter."
-_NO_AGE = "no message has given this patient's age or date of birth"
 
 
 class BoardBuilder:
@@ -70,7 +70,7 @@ class BoardBuilder:
             if not current:
                 raise NotFoundError(f"the ward {ward!r} has no current encounter; see /wards")
             # Where nothing ends encounters, the overdue must not crowd out those who are here.
-            check_size(sum(stored.updated > now - _OVERDUE_SECONDS for stored in current))
+            check_size(sum(stored.updated > now - OVERDUE_SECONDS for stored in current))
             shown, records, quiet = [], [], []
             for stored in sorted(current[:MAX_PATIENTS]):
                 # For one at a time, so that loading a whole ward does not hold up the feed.
@@ -82,9 +82,11 @@ class BoardBuilder:
                 shown.append(encounter)
             who = identities(connection, shown)
             missing = doubts(connection, shown, models.reader, now)
+            open_alerts = alerts.open_by_encounter(connection, [one.id for one in shown])
         rows = self._assess(records, who)
         for row, warnings, seconds in zip(rows, missing, quiet, strict=True):
-            if seconds > _OVERDUE_SECONDS:
+            row["alerts"] = open_alerts[row["id"]]
+            if seconds > OVERDUE_SECONDS:
                 row["overdue"] = True
                 row["warnings"].append(_OVERDUE.format(seconds / 3600))
             for warning in warnings:
@@ -104,6 +106,7 @@ class BoardBuilder:
         late = {text for row in patients for text in row["warnings"] if is_late_warning(text)}
         for row in patients:
             row["warnings"] = [text for text in row["warnings"] if text not in late] + warnings
+            row.setdefault("alerts", [])
             if copies[row["id"]] > 1:
                 row["warnings"].append("This id is on the board more than once, and each counts.")
         given = self._site.ward(ward).ratios | staffing.ratios
@@ -131,7 +134,7 @@ class BoardBuilder:
                 rows.append(row | {"warnings": [*row["warnings"], *record.warnings]})
         scored = dict(zip(aged, rows, strict=True))
         return [
-            scored.get(index) or unscored(who[index], str(record.no_age or _NO_AGE))
+            scored.get(index) or unscored(who[index], str(record.no_age or NO_AGE))
             for index, record in enumerate(records)
         ]
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from app.patients.timelines import DAMAGED, StoredEncounter, load
 from app.serving.model_cache import ActiveModels
-from app.store.patients import encounters, merges, unread
+from app.store.patients import alerts, encounters, merges, unread
 from app.store.patients.encounters import Revision
 from app.store.site import Site
 from models.catalogue import Exclusion, ObservationKey
@@ -55,6 +55,7 @@ def read_chart(connection: Connection, id: str, models: ActiveModels, now: float
         "observations": [_observation(*result, models.reader) for result in timeline.results()],
         "diagnoses": [{"code": one.code, "system": one.system} for one in diagnoses],
         "history": [answer for answer, is_first in answers(scores) if is_first],
+        "alerts": alerts.open_by_encounter(connection, [stored.id])[stored.id],
         "since": _iso(since),
         "warnings": doubts(connection, [encounter], models.reader, now)[0],
     }

@@ -9,14 +9,17 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, Table
 
 from app.errors import ForbiddenError
+from app.patients.alerting import raise_alerts
 from app.patients.finder import EncounterFinder
 from app.patients.identity import check_names, identity_warnings
 from app.patients.rescoring import Submission, rescore
 from app.patients.timelines import DAMAGED, StoredEncounter, TimelineCache, lookback
 from app.serving.model_cache import ActiveModels
+from app.settings import Destination
 from app.store import audit
 from app.store.database import Database
 from app.store.patients import encounters, merges, tables
+from app.store.patients.alerts import NewAlerts
 from app.store.patients.appending import Change, append
 from app.store.patients.encounters import Revision, UnknownEncounterError
 from models.errors import InvalidInputError, NotFoundError
@@ -28,8 +31,14 @@ class GroupCommit:
     """One attempt to store some messages."""
 
     def __init__(
-        self, database: Database, cache: TimelineCache, models: ActiveModels, now: float
+        self,
+        database: Database,
+        cache: TimelineCache,
+        models: ActiveModels,
+        now: float,
+        destinations: Sequence[Destination] = (),
     ) -> None:
+        self._alerts = NewAlerts(destinations, now)
         self._database, self._cache, self._models, self._now = database, cache, models, now
         self._finder = EncounterFinder(cache, models.reader, now)
         self._changed: dict[str, StoredEncounter] = {}
@@ -38,6 +47,7 @@ class GroupCommit:
             tables.patient_ids: [],
             audit.entries: [],
             audit.hashes: [],
+            **self._alerts.rows,
         }
 
     def run(self, group: Sequence[Submission]) -> list[Submission]:
@@ -48,7 +58,8 @@ class GroupCommit:
             self._store_merges(group)
             with self._database.read(by_key=True) as connection, self._cache.lock:
                 self._add_all(connection, group)
-            self._rows[tables.scores] = rescore(group, self._models, self._now)
+            scores = self._rows[tables.scores] = rescore(group, self._models, self._now)
+            raise_alerts(group, self._changed, scores, self._models, self._alerts)
             changes = [Change(one.row(), one.stored.revision) for one in self._changed.values()]
             won = append(self._database, changes, self._rows) if changes else won
         finally:
@@ -56,7 +67,7 @@ class GroupCommit:
                 self._cache.drop(self._changed.keys() - won)
                 for row in (row for row, _ in changes if row.id in won):
                     encounter = self._changed[row.id]
-                    encounter.stored, encounter.pending = Revision(*row[:6]), []
+                    encounter.stored, encounter.pending = Revision(*row[:7]), []
                     self._cache.put(encounter)
         return [one for one in group if not won.issuperset(one.encounter_ids)]
 
@@ -126,6 +137,8 @@ class GroupCommit:
         addition = self._append(encounter, timeline.message(record, self._now))
         submission.encounter_ids.append(encounter.id)
         submission.state, submission.number = timeline.state, encounter.revision
+        submission.is_new = bool(addition.new or about.prior_visit)
+        submission.is_current = timeline.is_current
         if not submission.is_outcome:
             windows = self._models.windows
             if submission.context and submission.context.query.version:

@@ -14,6 +14,7 @@ from app.patients.rescoring import Submission
 from app.patients.timelines import TimelineCache
 from app.serving.model_cache import ModelCache
 from app.serving.predictor import Answer, PredictionContext
+from app.settings import Destination
 from app.store.audit import AuditAction
 from app.store.credentials.callers import Caller
 from app.store.database import Database
@@ -37,9 +38,10 @@ class Recorder:
         database: Database,
         model_cache: ModelCache,
         count_traffic: Callable[[Model, Collection[Answer]], None],
+        destinations: Sequence[Destination] = (),
     ) -> None:
         self._database, self._model_cache = database, model_cache
-        self._count_traffic = count_traffic
+        self._count_traffic, self._destinations = count_traffic, destinations
         self.timelines = TimelineCache()
         self._waiting: list[tuple[Submission, asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
@@ -106,7 +108,8 @@ class Recorder:
         """Store the group, and return those of it that must be tried again."""
         models, now = self._model_cache.current, time.time()
         try:
-            overtaken = GroupCommit(self._database, self.timelines, models, now).run(group)
+            commit = GroupCommit(self._database, self.timelines, models, now, self._destinations)
+            overtaken = commit.run(group)
         except UnavailableError:
             raise
         except Exception as error:

@@ -10,7 +10,7 @@ from app.serving.predictor import Answer, PredictionContext, traffic_sample
 from app.store.audit import AuditAction
 from app.store.credentials.callers import Caller
 from models.errors import InvalidInputError
-from models.inference import Model, Reply
+from models.inference import Acuity, Model, Reply
 from models.inference.predict import Summary, predict, summarize
 from models.record import PatientRecord
 from models.record.registration import DEMO_AUTHORITY
@@ -42,6 +42,10 @@ class Submission:
     full_record: PatientRecord | None = None
     # The answer to the request, or for a feed's results each model's traffic sample.
     answers: list[tuple[Model, Answer]] = field(default_factory=list)
+    # For alerts: whether it was no resend, and left its encounter current, and any acuity reply.
+    is_new: bool = False
+    is_current: bool = False
+    acuity: Acuity | None = None
 
     def as_scored(self) -> PatientRecord:
         """The record, with its encounter's age if it came without one."""
@@ -51,6 +55,7 @@ class Submission:
 
     def reset(self) -> None:
         self.error, self.encounter_ids, self.full_record, self.answers = None, [], None, []
+        self.acuity = None
 
 
 def rescore(
@@ -96,6 +101,8 @@ def _score(
 
 def _answer(submission: Submission, model: Model, result: Reply | InvalidInputError) -> None:
     record, context = submission.as_scored(), submission.context
+    if isinstance(result, dict) and "level" in result and not (context and context.query.version):
+        submission.acuity = result
     try:
         if context:
             submission.answers.append((model, context.answer(record, result)))

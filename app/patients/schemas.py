@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, SkipValidation
 from typing_extensions import TypedDict
 
+from app.store.patients.alerts import Alert
 from models.errors import ErrorDetail
 from models.inference.reply import ModelName, RuleMet, Share
 from models.record.registration import PatientClass
@@ -72,6 +73,7 @@ class BoardPatient(TypedDict):
     completeness: Share | None
     as_of: str | None
     overdue: Annotated[bool, Field(description="A stored patient with no result for a day")]
+    alerts: Annotated[list[Alert], Field(description="A stored patient's open ones")]
     reasons: list[BoardReason]
     refusal: Annotated[str | None, Field(description="Why there is no level")]
     warnings: list[str]
@@ -152,5 +154,6 @@ class Chart(TypedDict):
     observations: Annotated[list[CodedObservation], Field(description="Those that count")]
     diagnoses: list[CodedDiagnosis]
     history: list[PastAnswer]
+    alerts: Annotated[list[Alert], Field(description="The open ones")]
     since: Annotated[str | None, Field(description="If not null, older results are left out")]
     warnings: list[str]

@@ -75,6 +75,7 @@ class StoredEncounter:
             stored.opened,
             self.pending[-1].arrived if self.pending else stored.updated,
             oldest if oldest < inf else None,
+            stored.alert_state,
             facts.ward,
             ward_key(facts.ward) if timeline.is_current else None,
             facts.patient_class == "outpatient",

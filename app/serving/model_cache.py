@@ -98,6 +98,7 @@ class ActiveModels:
 
     def __init__(self, site: Site, loaded: Iterable[LoadedModel]) -> None:
         self.site, self.loaded = site, tuple(loaded)
+        self.by_task = {entry.model.task: entry for entry in self.loaded}
         preprocessors = [entry.model.preprocessor for entry in self.loaded]
         self.reader = site.reader(preprocessors)
         self.windows = [entry.window for entry in self.loaded]

@@ -37,6 +37,7 @@ AuditAction = Literal[
     "record",
     "outcome",
     "end",
+    "acknowledge",
     "erase",
     "expire",
     "refuse",

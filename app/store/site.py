@@ -1,4 +1,4 @@
-"""The site's configuration: its code map, its limits and its wards.
+"""The site's configuration: its code map, its limits, its wards and its alert rules.
 
 Whatever changes it runs in `database.write(SITE_LOCK)`.
 """
@@ -17,6 +17,7 @@ from sqlalchemy import JSON, Column, Connection, Integer, String, Table, func, i
 from app.logs import log
 from app.store.tables import UtcDateTime, metadata, now
 from models.acuity.model import AcuityModel
+from models.alerts import AlertRules
 from models.catalogue import Catalogue, CodeMap, standard_catalogue
 from models.catalogue.code_map import Target
 from models.cohort import Dataset, Preprocessor
@@ -29,7 +30,7 @@ from models.ward.staffing import Ratios
 
 SITE_LOCK = "site"
 
-Part = Literal["code_map", "limits", "wards"]
+Part = Literal["code_map", "limits", "wards", "alert_rules"]
 
 # Each replacement of a part is a new row, so that a past answer can be traced to what it used.
 site_revisions = Table(
@@ -65,6 +66,7 @@ class Site:
     setting: Setting | None = None
     # WARDCAST_TIMEZONE.
     zone: ZoneInfo | None = None
+    alert_rules: AlertRules = field(default_factory=AlertRules)
 
     def ward(self, name: str | None) -> WardSettings:
         return self._wards_by_key.get(ward_key(name), _NO_SETTINGS)
@@ -122,7 +124,8 @@ def revision(connection: Connection) -> int:
 def load(connection: Connection, setting: Setting | None, zone: ZoneInfo | None = None) -> Site:
     # The revision is read first, so that a change made meanwhile is loaded again and never missed.
     newest = revision(connection)
-    return Site(newest, code_map(connection), limits(connection), wards(connection), setting, zone)
+    parts = code_map(connection), limits(connection), wards(connection)
+    return Site(newest, *parts, setting, zone, alert_rules(connection))
 
 
 def code_map(connection: Connection) -> CodeMap:
@@ -144,6 +147,10 @@ def limits(connection: Connection) -> SiteLimits:
 
 def wards(connection: Connection) -> dict[str, WardSettings]:
     return {name: WardSettings(**ward) for name, ward in _document(connection, "wards").items()}
+
+
+def alert_rules(connection: Connection) -> AlertRules:
+    return AlertRules(**_document(connection, "alert_rules"))
 
 
 def store(connection: Connection, part: Part, document: Json, actor: str) -> None:

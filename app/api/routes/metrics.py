@@ -72,6 +72,11 @@ class _StateCollector(Collector):
         yield gauge
         unread = len(self.service.feed.unread_ids)
         yield GaugeMetricFamily("wardcast_unread_messages", "Kept messages that got AE", unread)
+        about = "Alerts that keep failing to arrive"
+        gauge = GaugeMetricFamily("wardcast_failing_deliveries", about, labels=["destination"])
+        for destination, count in self.service.failing_deliveries.items():
+            gauge.add_metric([destination], count)
+        yield gauge
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

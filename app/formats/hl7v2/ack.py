@@ -48,7 +48,7 @@ def acknowledge(header: MessageHeader, code: AckCode, error: ErrorDetail | None 
     msh = [
         f"MSH{header.delimiters}",
         *(header.raw(5) or "WARDCAST", header.raw(6), header.raw(3), header.raw(4)),
-        *(_escape(time.strftime("%Y%m%d%H%M%S+0000", time.gmtime()), header), ""),
+        *(escape(time.strftime("%Y%m%d%H%M%S+0000", time.gmtime()), header), ""),
         *(component.join(kind).rstrip(component), secrets.token_hex(10)),
         *(header.raw(11) or "P", header.raw(12) or version, *[""] * 5),
         header.raw(18) if _codec(header) else "",
@@ -57,7 +57,7 @@ def acknowledge(header: MessageHeader, code: AckCode, error: ErrorDetail | None 
     if error:
         # MSA-3 was withdrawn in 2.7. Before that, it is what interface engines show.
         if version < "2.7":
-            segments[1].append(_escape(error["detail"][:_MAX_TEXT], header))
+            segments[1].append(escape(error["detail"][:_MAX_TEXT], header))
         segments.append(_err(header, version, error))
     lines = separator.join(msh).rstrip(separator), *map(separator.join, segments[1:])
     return Ack(code, "".join(f"{line}\r" for line in lines).encode("latin-1"))
@@ -68,8 +68,8 @@ def _err(header: MessageHeader, version: str, error: ErrorDetail) -> list[str]:
     found = _LOCATION.match(error["location"])
     place = [found[1], found[2] or "1", found[3] or ""] if found else ["", "", ""]
     condition = *_CONDITIONS.get(error["reason"], _DATA_TYPE_ERROR), "HL70357"
-    reason = _escape(error["reason"], header)
-    cause = _escape(f"{error['detail']} ({error['location']})"[:_MAX_USER_MESSAGE], header)
+    reason = escape(error["reason"], header)
+    cause = escape(f"{error['detail']} ({error['location']})"[:_MAX_USER_MESSAGE], header)
     if version >= "2.5":
         location = component.join(place).rstrip(component)
         return ["ERR", "", location, component.join(condition), "E", reason, "", "", cause]
@@ -78,7 +78,7 @@ def _err(header: MessageHeader, version: str, error: ErrorDetail) -> list[str]:
     return ["ERR", component.join((*place, coded))]
 
 
-def _escape(text: str, header: MessageHeader) -> str:
+def escape(text: str, header: MessageHeader) -> str:
     """Text for a field: escaped, and as the header's fields are, a character for each byte."""
     if text.isalnum() and text.isascii():
         return text

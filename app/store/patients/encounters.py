@@ -21,6 +21,7 @@ class EncounterRow(NamedTuple):
     opened: float
     updated: float
     oldest: float | None = None
+    alert_state: str | None = None
     ward: str | None = None
     board: str | None = None
     outpatient: bool = False
@@ -34,7 +35,7 @@ class EncounterRow(NamedTuple):
 
 
 class Revision(NamedTuple):
-    """As much of a row as tells whether a timeline in memory is up to date."""
+    """As much of a row as tells whether a timeline in memory is up to date, and alerts need."""
 
     id: str
     visit: str | None
@@ -42,6 +43,7 @@ class Revision(NamedTuple):
     opened: float
     updated: float
     oldest: float | None
+    alert_state: str | None = None
 
 
 class UnknownEncounterError(NotFoundError):
@@ -119,7 +121,7 @@ def every(connection: Connection) -> list[Revision]:
 
 def on_board(connection: Connection, ward: str, bedded: Collection[str]) -> list[Revision]:
     """A ward's current encounters, the last heard of first."""
-    query = _REVISIONS.where(encounters.c.board == ward_key(ward), _is_in_a_bed(bedded))
+    query = _REVISIONS.where(encounters.c.board == ward_key(ward), is_in_a_bed(bedded))
     return list(
         map(Revision._make, connection.execute(query.order_by(encounters.c.updated.desc())))
     )
@@ -128,11 +130,11 @@ def on_board(connection: Connection, ward: str, bedded: Collection[str]) -> list
 def count_by_ward(connection: Connection, bedded: Collection[str]) -> dict[str, int]:
     board = encounters.c.board
     query = select(func.min(encounters.c.ward), func.count()).group_by(board)
-    rows = connection.execute(query.where(board.is_not(None), _is_in_a_bed(bedded)))
+    rows = connection.execute(query.where(board.is_not(None), is_in_a_bed(bedded)))
     return dict(sorted((ward or "", count) for ward, count in rows))
 
 
-def _is_in_a_bed(bedded: Collection[str]) -> ColumnElement[bool]:
+def is_in_a_bed(bedded: Collection[str]) -> ColumnElement[bool]:
     """`bedded` are the keys of the wards on which even an outpatient has a bed."""
     return ~encounters.c.outpatient | encounters.c.board.in_(bedded)
 

@@ -38,6 +38,8 @@ encounters = Table(
     Column("opened", Double, nullable=False, server_default="0"),
     Column("updated", Double, nullable=False, server_default="0"),
     Column("oldest", Double),
+    # Where it stands against each alert threshold, as JSON. This alone depends on the scores.
+    Column("alert_state", String),
     Column("ward", String),
     # The ward's `ward_key`, while the encounter is current.
     Column("board", String),
@@ -129,4 +131,40 @@ merges = Table(
     Column("name", String),
     Column("issued", Double, nullable=False),
     Column("arrived", Double, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column(
+        "encounter", ForeignKey(encounters.c.id, ondelete="CASCADE"), nullable=False, index=True
+    ),
+    # They sort by time, and none is used again after an erasure or a restore.
+    Column("uid", String, primary_key=True),
+    # The number of the message that raised it. An overdue patient's has none.
+    Column("number", Integer),
+    Column("raised", Double, nullable=False),
+    Column("document", LargeBinary, nullable=False),
+    Column("acknowledged", Double),
+    Column("acknowledged_by", String),
+)
+
+# One for each alert and each destination that was set when it was raised.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column(
+        "encounter", ForeignKey(encounters.c.id, ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("alert", String, primary_key=True),
+    Column("destination", String, primary_key=True),
+    # When it was raised, or someone last asked for it to be sent again.
+    Column("queued", Double, nullable=False),
+    # When the next attempt may begin. It is null once there will be none.
+    Column("due", Double),
+    Column("attempts", Integer, nullable=False),
+    Column("delivered", Double),
+    # Why the last attempt failed, and never in the receiver's words.
+    Column("error", String),
+    _partial_index("undelivered", "due", "delivered IS NULL"),
 )

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from app.api.routes.admin import (
+    alerts,
     audit,
     backtests,
     code_map,
@@ -26,6 +27,7 @@ for resource in (
     messages,
     code_map,
     site,
+    alerts,
     audit,
 ):
     router.include_router(resource.router)

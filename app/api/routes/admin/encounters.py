@@ -1,7 +1,6 @@
 """Erasing stored encounters."""
 
 import asyncio
-from itertools import count
 
 from fastapi import APIRouter
 
@@ -11,9 +10,6 @@ from app.auth.permissions import needs
 from app.logs import log_failure
 from app.store import scrubbing
 from app.store.patients import erasure
-
-_EXPIRY_MINUTES = 60
-
 
 router = APIRouter(prefix="/encounters", tags=["monitoring"])
 
@@ -31,13 +27,15 @@ def erase_encounter(id: str, service: CurrentService, actor: Actor) -> None:
     erasure.erase(service.database, id, actor, drop)
 
 
-async def expire_periodically(service: Service) -> None:
-    """Expire old encounters, and finish any erasure that a kill or a failure cut short."""
+async def finish_erasures(service: Service) -> None:
+    """Expire old encounters at the start, and finish any erasure that is ever cut short."""
     database, days = service.database, service.settings.encounter_days
-    for minute in count():
+    while True:
         try:
-            if days and minute % _EXPIRY_MINUTES == 0:
+            if days:
                 await asyncio.to_thread(erasure.expire, database, days)
+                # From here on, a worker does it every hour.
+                days = None
             await asyncio.to_thread(scrubbing.finish, database)
         except Exception as error:
             log_failure("Could not finish erasing encounters", error)
