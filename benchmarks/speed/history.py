@@ -31,6 +31,7 @@ STAYS = {
     "hourly and dated in the future, day 30": (3600, 30, True),
     "hourly and dated in the future, day 300": (3600, 300, True),
     "each minute, day 2": (60, 2, False),
+    "each minute, with pressure and ACVPU as text, day 2": (60, 2, False),
     "each minute, day 10": (60, 10, False),
 }
 
@@ -42,6 +43,10 @@ def vital_signs(id: str, ward: str, start: float, step: float) -> Iterator[Json]
             {"code": code, "value": round(draw.gauss(mean, sd), 1), "unit": unit, "time": moment}
             for code, (unit, mean, sd) in VITALS.items()
         ]
+        if "text" in id:
+            high, low = (round(draw.gauss(mean, 12)) for mean in (120, 68))
+            observations[2] = {"code": "blood_pressure", "value": f"{high}/{low}", "time": moment}
+            observations[3] = {"code": "acvpu", "value": "A", "time": moment}
         yield {"age": 70, "encounter_id": id, "ward": ward, "observations": observations}
 
 

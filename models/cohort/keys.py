@@ -60,6 +60,12 @@ class KeyReader:
         match, (lowest, highest) = self.match(key), self.possible(test, key)
         return lowest <= number * match.scale + match.shift <= highest
 
+    def is_normal_lab(self, key: ObservationKey, value: object) -> bool:
+        (test, exclusion), match = self.identify(key), self.match(key)
+        if test is None or exclusion or test.kind != "lab" or not isinstance(value, float):
+            return False
+        return not test.outside_normal(value * match.scale + match.shift)
+
     def is_invalid(self, key: ObservationKey, value: object) -> bool:
         test = self.identify(key)[0]
         return test is not None and self._is_read(test) and not self.is_usable(key, value)

@@ -58,7 +58,7 @@ class _History:
         end, horizon = -inf, end_of_tomorrow()
         rows = zip(record.keys, self.tests, self.times, self._values, strict=True)
         name = preprocessor.keys.canonical_name
-        newest = record.earlier.newest(horizon) if record.earlier else ()
+        newest = map(record.earlier.row, record.earlier.newest(horizon)) if record.earlier else ()
         earlier = ((key, name(key), time, value) for time, key, value in newest)
         for key, test, time, value in chain(rows, earlier):
             # A mistyped year must not clear a flag.

@@ -6,9 +6,9 @@ from math import nan
 
 import numpy as np
 
-from models.catalogue import Exclusion, ObservationKey, parse_value
+from models.catalogue import Exclusion, ObservationKey, Reason, parse_value
 from models.catalogue.values import comparator_of
-from models.record.patient_record import EarlierResults, PatientRecord
+from models.record.patient_record import EarlierResults, PatientRecord, TextKey
 from models.record.records import EARLIER, SEXES, Diagnosis, Records, split_by_text
 from models.tasks import SETTINGS
 
@@ -27,7 +27,7 @@ class RecordsBuilder:
         self._default_setting: list[float] = []
         self._spo2_scale: list[float] = []
         self._offsets = [0]
-        self._keys: dict[ObservationKey, int] = {}
+        self._keys: dict[ObservationKey | TextKey, int] = {}
         self._key_index, self._value, self._time = array("q"), array("d"), array("d")
         self._earlier: list[int] = []
         self._exclusions: dict[int, Exclusion] = {}
@@ -86,7 +86,14 @@ class RecordsBuilder:
             if text:
                 row_texts[row] = text
         key_index = np.frombuffer(self._key_index, np.int64)
-        keys, texts = split_by_text(list(self._keys), key_index, row_texts)
+        sent = [key.key if isinstance(key, TextKey) else key for key in self._keys]
+        keys, texts = split_by_text(sent, key_index, row_texts)
+        if any(self._earlier) and TextKey in map(type, self._keys):
+            earlier = [key.value.text if isinstance(key, TextKey) else "" for key in self._keys]
+            texts[: len(earlier)] = earlier
+            exclusion[np.array(list(map(bool, texts)))[key_index] & (exclusion == 0)] = (
+                Reason.BAD_VALUE
+            )
         return Records(
             np.array(self._age, np.float64),
             np.array(self._sex, np.float64),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from models.record.registration import EventKind, StayEvent, ward_key
+from models.record.result_times import CLOCK_TOLERANCE
 
 # The order of events that were recorded in the same second.
 _ORDER: list[EventKind] = ["admit", "update", "transfer", "discharge", "death"]
@@ -37,6 +38,12 @@ def in_force(events: Mapping[StayEvent, float]) -> list[StayEvent]:
                 continue
         kept.append(event)
     return kept
+
+
+def time_of(event: StayEvent) -> float:
+    """An admission that is dated after its own message took place by then."""
+    is_ahead = event.kind == "admit" and event.time > event.issued + CLOCK_TOLERANCE
+    return event.issued if is_ahead else event.time
 
 
 def _is_death_before(old: StayEvent, event: StayEvent) -> bool:

@@ -45,6 +45,7 @@ class Facts(Struct, frozen=True, omit_defaults=True, gc=False):
     is_merge: bool = False
     # The record numbers of a patient under whom the visit was filed by mistake.
     former_ids: tuple[PatientId, ...] = ()
+    is_order: bool = False
     # The id of the encounter that took this one's place.
     merged_into: str | None = None
 
@@ -103,6 +104,7 @@ def message_of(record: PatientRecord, results: list[Result], arrived: float) -> 
         about.zoned,
         bool(about.prior_visit or about.moves_visit),
         about.prior_patient_ids if about.moves_visit else (),
+        about.is_order,
     )
     events = tuple([_dated(event, about.issued or arrived) for event in about.events])
     times = [result.time for result in results] or [event.time for event in events if event.ward]

@@ -1,14 +1,14 @@
 """The record that every format is parsed into."""
 
 from array import array
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from models.catalogue import ObservationKey
+from models.catalogue import Exclusion, ObservationKey
 from models.errors import ErrorDetail, InvalidInputError
 from models.record.records import Diagnosis
 from models.record.registration import Registration
@@ -24,6 +24,9 @@ class KeyLookup(Protocol):
 
     def is_usable(self, key: ObservationKey, value: object) -> bool:
         """Whether the test is read, and the value is one that it can have."""
+
+    def is_normal_lab(self, key: ObservationKey, value: object) -> bool:
+        """Whether it is a laboratory test's number, within the normal range."""
 
     def is_invalid(self, key: ObservationKey, value: object) -> bool:
         """Whether the test is known, and the value is not usable."""
@@ -49,24 +52,32 @@ class Remark(NamedTuple):
     suspected: str | None = None
 
 
-class EarlierResults(NamedTuple):
-    """The plain numbers of an encounter's earlier messages, in columns."""
+class TextKey(NamedTuple):
+    """A key with a value that is no number, such as `120/80`. Its rows' own values are NaN."""
 
-    keys: Sequence[ObservationKey]
+    key: ObservationKey
+    value: Exclusion
+
+
+class EarlierResults(NamedTuple):
+    """The plain results of an encounter's earlier messages, in columns."""
+
+    keys: Sequence[ObservationKey | TextKey]
     key_index: "array[int]"
     values: "array[float]"
     times: "array[float]"
 
-    def rows(self) -> Iterator[tuple[float, ObservationKey, float]]:
-        return zip(self.times, map(self.keys.__getitem__, self.key_index), self.values, strict=True)
+    def row(self, row: int) -> tuple[float, ObservationKey, float | Exclusion]:
+        """A row's time, key and value."""
+        time, key = self.times[row], self.keys[self.key_index[row]]
+        return (time, *key) if isinstance(key, TextKey) else (time, key, self.values[row])
 
-    def newest(self, horizon: float) -> Iterator[tuple[float, ObservationKey, float]]:
+    def newest(self, horizon: float) -> list[int]:
         """The newest row under each key, up to that time."""
         index, times = np.frombuffer(self.key_index, np.int64), np.frombuffer(self.times)
         newest = np.full(len(self.keys), -np.inf)
         np.maximum.at(newest, index, np.where(times <= horizon, times, -np.inf))
-        for row in np.flatnonzero(times == newest[index]).tolist():
-            yield self.times[row], self.keys[self.key_index[row]], self.values[row]
+        return np.flatnonzero(times == newest[index]).tolist()
 
 
 _UNREGISTERED = Registration()

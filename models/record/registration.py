@@ -74,6 +74,8 @@ class Registration(NamedTuple):
     prior_visit: str | None = None
     # Only this visit passes from the prior patient, who is someone else and is not merged.
     moves_visit: bool = False
+    # Its ward is where a test was ordered, in a laboratory's words.
+    is_order: bool = False
     # A training or debugging message, which is never stored.
     training: bool = False
 

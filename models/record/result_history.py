@@ -4,29 +4,30 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import compress
+from math import nan
 
 import numpy as np
 
 from models.catalogue import Exclusion, ObservationKey
 from models.record.corrections import Rank, Reading, outranks_original, resolve
 from models.record.message import Message, Result
-from models.record.patient_record import EarlierResults, KeyLookup
+from models.record.patient_record import EarlierResults, KeyLookup, TextKey
 
 # A test's canonical name, and a time.
 Slot = tuple[str, float]
 
 
 class ResultHistory:
-    """Nearly every result is a plain number, alone in its slot, and is a row of some columns.
+    """Nearly every result is plain: a number or a readable text, alone in its slot.
 
-    Any other slot keeps all its readings, and `resolve` says which of them count.
+    It is kept in columns. Any other slot keeps all its readings, and `resolve` says which count.
     """
 
     def __init__(self, lookup: KeyLookup) -> None:
         self._lookup = lookup
         # Each key's index, and beside it the key and its test.
-        self._indexes: dict[ObservationKey, int] = {}
-        self._keys: list[ObservationKey] = []
+        self._indexes: dict[ObservationKey | TextKey, int] = {}
+        self._keys: list[ObservationKey | TextKey] = []
         self._tests: list[str] = []
         # In order of arrival.
         self._key_index, self._times, self._values = array("q"), array("d"), array("d")
@@ -41,11 +42,14 @@ class ResultHistory:
     def add(self, message: Message, times: list[float]) -> tuple[set[int], dict[int, Exclusion]]:
         """Add the results at these times. Returns the rows that are resends, and the rejected."""
         results = message.results
-        indexes = self._index([result.key for result in results])
+        keys = [one.key if type(one.value) is float else self._text_key(one) for one in results]
+        indexes = self._index(keys)
         slots = list(zip(map(self._tests.__getitem__, indexes), times, strict=True))
         plain = [
-            type(result.value) is float and result.status and not (result.remark or result.issued)
-            for result in results
+            (type(one.value) is float or key is not one.key)
+            and one.status
+            and not (one.remark or one.issued)
+            for key, one in zip(keys, results, strict=True)
         ]
         resent, rejected = set[int](), dict[int, Exclusion]()
         if not (all(plain) and self._draws.isdisjoint(times) and len(set(slots)) == len(slots)):
@@ -62,7 +66,7 @@ class ResultHistory:
         ranks = {status: Rank(status, issued, message.arrived) for status in set(statuses)}
         self._key_index.fromlist(indexes)
         self._times.fromlist(list(compress(times, plain)))
-        self._values.fromlist([result.value for result in results])  # type: ignore[misc]
+        self._values.fromlist([one.value if type(one.value) is float else nan for one in results])
         self._ranks += map(ranks.__getitem__, statuses)
         self._draws.update(times)
         self._added = len(results)
@@ -86,7 +90,7 @@ class ResultHistory:
         self._delete(stale)
         self._added = 0
 
-    def numbers(self, start: float, with_last: bool = True) -> EarlierResults:
+    def plain(self, start: float, with_last: bool = True) -> EarlierResults:
         """A copy of the rows from that time on, with or without the last message's.
 
         It may also hold older rows that arrived late.
@@ -101,10 +105,9 @@ class ResultHistory:
         slots = self._standing.items()
         return [(time, one) for (_, time), readings in slots if time >= start for one in readings]
 
-    def last_numbers(self) -> Iterator[tuple[float, ObservationKey, float]]:
+    def last_rows(self) -> Iterator[tuple[float, ObservationKey, object]]:
         """The time, key and value of each row, the last to arrive first."""
-        keys = map(self._keys.__getitem__, reversed(self._key_index))
-        return zip(reversed(self._times), keys, reversed(self._values), strict=True)
+        return map(self._row, reversed(range(len(self._times))))
 
     def forget(self, before: float) -> None:
         self._delete(np.flatnonzero(np.frombuffer(self._times) < before).tolist())
@@ -130,12 +133,22 @@ class ResultHistory:
         self._delete(stale)
         return resent, rejected
 
-    def _index(self, keys: list[ObservationKey]) -> list[int]:
+    def _text_key(self, result: Result) -> ObservationKey | TextKey:
+        key, value = result.key, result.value
+        if isinstance(value, Exclusion) and self._lookup.is_usable(key, value):
+            return TextKey(key, value)
+        return key
+
+    def _row(self, row: int) -> tuple[float, ObservationKey, object]:
+        return EarlierResults(self._keys, self._key_index, self._values, self._times).row(row)
+
+    def _index(self, keys: list[ObservationKey | TextKey]) -> list[int]:
         known = self._indexes
         indexes = [known.setdefault(key, len(known)) for key in keys]
         if len(known) > (count := len(self._keys)):
             self._keys = list(known)
-            self._tests += map(self._lookup.canonical_name, self._keys[count:])
+            new = (key.key if isinstance(key, TextKey) else key for key in self._keys[count:])
+            self._tests += map(self._lookup.canonical_name, new)
         return indexes
 
     def _rows_at(self, times: set[float]) -> dict[Slot, int]:
@@ -149,7 +162,7 @@ class ResultHistory:
     def _readings(self, slot: Slot, rows: dict[Slot, int]) -> list[Reading]:
         if (row := rows.get(slot)) is None:
             return self._slots.get(slot, [])
-        return [Reading(self._keys[self._key_index[row]], self._values[row], self._ranks[row])]
+        return [Reading(*self._row(row)[1:], self._ranks[row])]
 
     def _set(self, slot: Slot, readings: list[Reading]) -> list[Exclusion | None]:
         exclusions = resolve(readings, self._lookup)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
+from models.catalogue import ObservationKey
 from models.record.message import Message, Result
 from models.record.patient_record import KeyLookup, ResultStatus
 from models.record.result_history import Slot
@@ -25,12 +26,16 @@ class Stamper:
         self._keys = keys
         # By test, the untimed results of the last message that had any.
         self._last: dict[str, list[Result]] = {}
+        # The last hour's normal laboratory values. Sent again, one must not hide a worse one.
+        self._normal: dict[tuple[ObservationKey, object], Result] = {}
 
     def stamp(self, results: list[Result], arrived: float) -> None:
         """Fill in the times of these untimed results."""
         start = max([arrived, *(last[-1].time + _STEP for last in self._last.values())])
         for test, new in self._by_test(results).items():
             old = self._last.get(test, [])[-len(new) :]
+            if len(new) == 1 and not (old and _refers_to(new[0], old[0], arrived)):
+                old = [same] if (same := self._normal.get((new[0].key, new[0].value))) else []
             pairs = zip(new, old, strict=False)
             reuse = len(old) == len(new) and all(_refers_to(*pair, arrived) for pair in pairs)
             for index, result in enumerate(new):
@@ -39,6 +44,9 @@ class Stamper:
 
     def note(self, stamped: list[Result]) -> None:
         self._last.update(self._by_test(stamped))
+        recent = (one for one in self._normal.values() if stamped[0].time - one.time < _HOUR)
+        normal = (one for one in stamped if self._keys.is_normal_lab(one.key, one.value))
+        self._normal = {(one.key, one.value): one for one in (*recent, *normal)}
 
     def _by_test(self, results: list[Result]) -> dict[str, list[Result]]:
         by_test = defaultdict(list)

@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from models.record.events import MOVES, in_force
+from models.record.events import in_force, time_of
 from models.record.message import Facts, Message
+from models.record.outcome import StayOutcome, outcome_of
 from models.record.registration import PatientClass, PatientId, StayEvent, ward_key
 from models.record.result_times import CLOCK_TOLERANCE
 from models.tasks import Setting
 
 _POSTED = ("end", "died", "survived", "icu", "acuity")
 _ICU_NAME = re.compile(r"icu(?![a-z])|\bitu\b|(intensive|critical) care", re.I)
-# A death is often dated a little after the discharge that records it.
-_DEATH_TOLERANCE = 6 * 3600
 
 
 class Placement(NamedTuple):
@@ -32,21 +31,6 @@ class Placement(NamedTuple):
 
 
 _NOWHERE = Placement(-inf, None)
-
-
-class StayOutcome(NamedTuple):
-    """How a stay ended. Whatever is not known is None."""
-
-    died: bool | None = None
-    died_at: float | None = None
-    discharged_at: float | None = None
-    # As it was posted. `icu_time` also finds it among the moves.
-    icu_at: float | None = None
-    # An index into LEVELS.
-    acuity: int | None = None
-    # For each task, the time of arrival from which a message is hindsight.
-    died_known: float | None = None
-    acuity_known: float | None = None
 
 
 _NO_OUTCOME = StayOutcome()
@@ -131,7 +115,7 @@ class StayHistory:
             # The patient is looked for there, if results go on coming.
             standing[:0] = self._of_kind("admit")[-1:]
         events = _in_order(
-            {event: (_time_of(event), self._events[event]) for event in standing},
+            {event: (time_of(event), self._events[event]) for event in standing},
             [event for event in standing if event.kind in _POSTED],
         )
         self._newest = stated[-1][1] if not events or stated[-1][0] >= events[-1][0] else None
@@ -145,7 +129,7 @@ class StayHistory:
             setting=present.setting,
             patient_class=_patient_class(stated, events),
         )
-        outcome = _outcome([event for _, event in events], self._events)
+        outcome = outcome_of([event for _, event in events], self._events)
         only_merges = all(one.is_merge for one in self._facts)
         self.state = StayState(
             facts,
@@ -166,27 +150,24 @@ class StayHistory:
     ) -> list[Placement]:
         """Every place that the patient is said to have been in, in order.
 
-        A result names the ward where it was ordered, which may be one that the patient has left. So
-        of a ward that any event names, only the events say when the patient was there. Nor
-        does a result from a clinic or a laboratory's own desk move someone whom events place.
+        Once events place a patient, a record moves them only to a ward that no event names, since
+        it may repeat one that they have left. An HL7 v2 result or a visit to a clinic never does.
         """
         tracked = {ward_key(event.ward) for event in self._events if event.ward}
         places = []
         for time, facts in stated:
-            is_clinic = tracked and facts.patient_class == "outpatient"
-            if is_clinic or (facts.ward and ward_key(facts.ward) in tracked):
+            is_elsewhere = tracked and (facts.is_order or facts.patient_class == "outpatient")
+            if is_elsewhere or (facts.ward and ward_key(facts.ward) in tracked):
                 places.append(Placement(time, None, setting=facts.setting))
             else:
                 patient_class = facts.patient_class if facts.ward or not tracked else None
                 places.append(Placement(time, facts.ward, facts.bed, patient_class, facts.setting))
-        places += [Placement(at, *event[3:6]) for at, event in events if event.kind != "discharge"]
+        in_bed = _patient_class(stated, events) != "outpatient"
+        for time, event in events:
+            is_clinic = in_bed and event.kind == "admit" and event.patient_class == "outpatient"
+            if event.kind != "discharge" and not is_clinic:
+                places.append(Placement(time, *event[3:6]))
         return sorted(places, key=lambda place: place.time)
-
-
-def _time_of(event: StayEvent) -> float:
-    """An admission that is dated after its own message took place by then."""
-    is_ahead = event.kind == "admit" and event.time > event.issued + CLOCK_TOLERANCE
-    return event.issued if is_ahead else event.time
 
 
 def _in_order(
@@ -247,40 +228,3 @@ def _after(now: Placement, place: Placement) -> Placement:
 def _moves(places: list[Placement]) -> tuple[Placement, ...]:
     steps = pairwise(accumulate(places, _after, initial=_NOWHERE))
     return tuple(new for old, new in steps if (new.ward, new.setting) != (old.ward, old.setting))
-
-
-def _ends_stay(discharge: StayEvent, events: list[StayEvent]) -> bool:
-    """A visit may be closed, and the patient admitted under the same number, in either order."""
-    if any(event.kind == "admit" and _time_of(event) > discharge.time for event in events):
-        return False
-    moves = [event for event in events if event.kind in MOVES and event.patient_class]
-    moves.sort(key=lambda event: (event.time, event.patient_class != "emergency"))
-    if not moves or moves[-1].patient_class != "inpatient":
-        return True
-    if discharge.patient_class == "outpatient":
-        return moves[-1].issued < discharge.issued
-    return discharge.patient_class != "emergency"
-
-
-def _outcome(events: list[StayEvent], arrived: Mapping[StayEvent, float]) -> StayOutcome:
-    """The outcome, in which a posted `died` outranks the feed's."""
-    events = [one for one in events if one.kind != "discharge" or _ends_stay(one, events)]
-    last = {event.kind: event for event in sorted(events, key=lambda event: event.issued)}
-    discharge = last.get("discharge")
-    death = last.get("death")
-    if death and discharge and death.time > discharge.time + _DEATH_TOLERANCE:
-        death = None
-    posted = [event for event in events if event.kind in ("died", "survived")]
-    endings = [event for event in (*posted, death, discharge) if event]
-    died = posted[-1].kind == "died" if posted else bool(death) if endings else None
-    known = [arrived[event] for event in endings]
-    levels = [event for event in events if event.kind == "acuity"]
-    return StayOutcome(
-        died,
-        death.time if death and died else None,
-        discharge.time if discharge else None,
-        last["icu"].time if "icu" in last else None,
-        levels[-1].level if levels else None,
-        min(known, default=None),
-        min([*known, *(arrived[event] for event in levels)], default=None),
-    )

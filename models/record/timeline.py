@@ -109,7 +109,8 @@ class Timeline:
     def results(self) -> list[tuple[float, ObservationKey, object]]:
         """The time, key and value of each result that counts, the oldest first."""
         rows = [(time, one.key, one.value) for time, one in self._results.others(-inf)]
-        rows += self._results.numbers(-inf).rows()
+        plain = self._results.plain(-inf)
+        rows += map(plain.row, range(len(plain.times)))
         return sorted(rows, key=lambda row: (row[0], row[1][0]))
 
     def record(
@@ -162,7 +163,7 @@ class Timeline:
             warnings=own.warnings,
             ignored=own.ignored,
             remarks=remarks,
-            earlier=self._results.numbers(start, with_last=not addition),
+            earlier=self._results.plain(start, with_last=not addition),
         )
 
     def forget(self, before: float) -> None:
@@ -236,8 +237,8 @@ class Timeline:
             return -inf
         latest, starts = self.end + CLOCK_TOLERANCE, []
         for seconds, keys in windows:
-            numbers = islice(self._results.last_numbers(), _MAX_SEARCH)
-            ends = (at for at, key, value in numbers if at <= latest and keys.is_usable(key, value))
+            rows = islice(self._results.last_rows(), _MAX_SEARCH)
+            ends = (at for at, key, value in rows if at <= latest and keys.is_usable(key, value))
             starts.append(next(ends, -inf) - seconds)
         return min(starts)
 

@@ -99,6 +99,8 @@ def read_results(message: Hl7Message, preprocessor: Preprocessor) -> PatientReco
     if patient.raw(29) or patient.raw(30) or (visit and (visit.raw(36) or visit.raw(45))):
         events = message.events(assembler.clock).of_results()
         record.registration = record.registration._replace(events=tuple(events))
+    if record.ward:
+        record.registration = record.registration._replace(is_order=True)
     return record
 
 

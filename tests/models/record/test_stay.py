@@ -1,5 +1,6 @@
 """Where a patient is and how the stay ended, whatever the order in which its messages came."""
 
+from dataclasses import replace
 from itertools import permutations
 from math import nan
 
@@ -44,6 +45,14 @@ IN_ED = adt("admit", 0.5, "ED", "emergency")
 STORIES = {
     "a transfer": ([ADMIT, TO_ICU, lab(3, "7A")], ("ICU", True, None, 5)),
     "a lab that names the old ward": ([ADMIT, TO_ICU, lab(6, "7a")], ("ICU", True, None, 5)),
+    "a laboratory's own name for a ward": (
+        [ADMIT, replace(lab(6, "LAB"), registration=Registration(is_order=True))],
+        ("7A", True, None, None),
+    ),
+    "a visit to a clinic": (
+        [adt("admit", 1, "7A", "inpatient"), adt("admit", 4, "XRAY", "outpatient")],
+        ("7A", True, None, None),
+    ),
     "a missed transfer": ([ADMIT, lab(6, "8B")], ("8B", True, None, None)),
     "a result from a clinic": ([ADMIT, lab(6, "LAB", "outpatient")], ("7A", True, None, None)),
     "results alone": ([lab(1, "7A"), lab(2, "ICU"), lab(3, "7A")], ("7A", True, None, 2)),

@@ -298,3 +298,34 @@ def test_any_order_and_repetition_give_the_stateless_answer_for_the_standing_res
         expected = answer(message(*standing), task) | {"ignored": None}
         for full in (last, feed.reloaded().record()):
             assert answer(full, task) | {"ignored": None} == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "first", "second", "expected"),
+    [("potassium", 4.1, 6.9, 6.9), ("potassium", 6.9, 4.1, 6.9), ("heart_rate", 80, 175, 80)],
+)
+def test_an_untimed_normal_lab_that_comes_again_hides_no_worse_one(code, first, second, expected):
+    feed = Feed()
+
+    *_, last = (feed.send(result(code, value)) for value in (first, second, first))
+
+    assert used(last)[code] == expected
+
+
+def test_results_in_words_add_up_and_are_corrected_as_numbers_are():
+    def round_of(hour, pressure, response):
+        return [result("blood_pressure", pressure, hour=hour), result("acvpu", response, hour=hour)]
+
+    feed = Feed()
+    for observations in (
+        round_of(0, "120/80", "A"),
+        round_of(1, "120/80", "A"),
+        round_of(1, "70/40", "P"),
+    ):
+        feed.send(*observations)
+    full = feed.add(message(SODIUM))
+
+    stateless = message(*round_of(0, "120/80", "A"), *round_of(1, "70/40", "P"), SODIUM)
+    assert [answer(full, task) for task in MODELS] == [answer(stateless, task) for task in MODELS]
+    newer = feed.add(message(*round_of(2, "90/50", "V")))
+    assert used(answer(feed.add(message(SODIUM)))) == used(answer(newer)) != used(answer(full))
