@@ -31,14 +31,18 @@ class Backtesting:
             ActiveModels(current, (LoadedModel.fetch(connection, current, t) for t in TASKS))
         )
 
+    @property
+    def scorer(self) -> MomentScorer:
+        survival, acuity = (one.model for one in self.active.loaded)
+        assert isinstance(survival, SurvivalModel)
+        assert isinstance(acuity, AcuityModel)
+        return MomentScorer(survival, acuity, self.active.reader)
+
     def run(self, dataset: Dataset, every_minutes: float | None, progress: Progress) -> Json:
         """`dataset` is as it was read, before the code map."""
         current, loaded = self.active.site, {one.model.task: one for one in self.active.loaded}
-        survival, acuity = loaded["survival"].model, loaded["acuity"].model
-        assert isinstance(survival, SurvivalModel)
-        assert isinstance(acuity, AcuityModel)
         result = backtest(
-            MomentScorer(survival, acuity, self.active.reader),
+            self.scorer,
             current.cohort_with_settings(dataset),
             AlertRules(),
             {task: one.artifact.fingerprints for task, one in loaded.items()},
