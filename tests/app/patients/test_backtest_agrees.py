@@ -81,7 +81,7 @@ def test_a_live_feed_raises_the_alerts_that_the_backtest_counts(installation, tm
 
     for stay in zip(*followed, strict=True):
         for message in messages(dataset, *stay):
-            reply = client.post("/predict/acuity?on_invalid=skip", json=message)
+            reply = client.post("/predict/acuity?invalid=skip", json=message)
             assert reply.status_code == 200 or "nothing_usable" in reply.text, reply.text
     live = sorted((one["encounter_id"], one["as_of"]) for one in client.get("/alerts").json())
     assert len(live) > 15
