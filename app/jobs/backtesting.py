@@ -8,7 +8,6 @@ from app.serving.model_cache import ActiveModels, LoadedModel
 from app.settings import Settings
 from app.store import site
 from models.acuity.model import AcuityModel
-from models.alerts import AlertRules
 from models.cohort import Dataset
 from models.evaluation.backtest import backtest
 from models.evaluation.backtest.scoring import MomentScorer
@@ -44,7 +43,7 @@ class Backtesting:
         result = backtest(
             self.scorer,
             current.cohort_with_settings(dataset),
-            AlertRules(),
+            current.alert_rules,
             {task: one.artifact.fingerprints for task, one in loaded.items()},
             every_minutes,
             progress,

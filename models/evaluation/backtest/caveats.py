@@ -10,13 +10,14 @@ from models.cohort import Dataset, Preprocessor
 from models.cohort.dataset import Source
 from models.cohort.preprocessing import MAX_HOURS
 from models.evaluation.backtest.arrivals import known_at
-from models.evaluation.backtest.follow_up import DAY, FollowUp
+from models.evaluation.backtest.follow_up import DAY, HOUR, FollowUp
 from models.evaluation.backtest.tallies import HORIZON_HOURS
 from models.record import Records
 
 # A cohort with more arrivals than this in a patient-day is by default scored hourly.
 _DENSE_ARRIVALS, _DENSE_MINUTES = 144, 60
 _SAMPLED_STAYS, _NAMED_CODES = 200, 5
+_VITAL_SIGNS = ("heart_rate", "respiratory_rate", "systolic_bp", "blood_pressure", "spo2")
 
 
 def _sample(followed: FollowUp) -> FollowUp:
@@ -48,10 +49,11 @@ def data_warnings(
     records, warnings = dataset.records, []
     if dataset.source.synthetic:
         warnings.append("the data is synthetic, and these figures say nothing about real patients")
-    if unseen := _events_without_results(records, followed):
+    if unseen := _events_without_vital_signs(reader, records, followed):
         warnings.append(
-            f"{unseen:,} of the events had no result in the {HORIZON_HOURS} hours before them,"
-            " and count as missed by every predictor"
+            f"{unseen:,} of the events had no vital sign from {HORIZON_HOURS} hours to 1 hour before"
+            " them, so NEWS2 could not warn of them in time; check that the cohort holds the"
+            " wards' observations"
         )
     if not len(records.available_at):
         warnings.append(
@@ -71,12 +73,15 @@ def data_warnings(
     return warnings + _unread(reader, records.take(_sample(followed).stay))
 
 
-def _events_without_results(records: Records, followed: FollowUp) -> int:
+def _events_without_vital_signs(reader: Preprocessor, records: Records, followed: FollowUp) -> int:
+    tests = (reader.keys.identify(key)[0] for key in records.keys)
+    is_vital = np.array([bool(test and test.name in _VITAL_SIGNS) for test in tests], np.bool_)
     arrivals, count = records.arrivals(), 0
     with_event = followed.take(np.flatnonzero(~np.isnan(followed.event)))
     for stay, event in zip(with_event.stay, with_event.event, strict=True):
-        before = event - arrivals[records.offsets[stay] : records.offsets[stay + 1]]
-        count += not ((before > 0) & (before <= HORIZON_HOURS * 3600)).any()
+        rows = slice(*records.offsets[stay : stay + 2])
+        hours = (event - arrivals[rows][is_vital[records.key_index[rows]]]) / HOUR
+        count += not ((hours >= 1) & (hours <= HORIZON_HOURS)).any()
     return count
 
 

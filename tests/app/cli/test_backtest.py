@@ -122,3 +122,13 @@ def test_a_job_gives_the_same_result_and_can_be_cancelled(any_installation, fold
     assert client.get(f"/admin/backtests/{cancelled}").status_code == 409
     assert [job["id"] for job in client.get("/admin/backtests").json()] == [kept, cancelled]
     assert client.get("/admin/jobs").json() == []
+
+
+def test_stays_that_a_model_learnt_from_and_synthetic_ones_are_named(installation, tmp_path):
+    installation.run("synth", tmp_path / "stays", "--patients", 300, "--days", 1, "--tests", 12)
+    installation.run("train", "acuity", tmp_path / "stays", "--activate", "always")
+    result = json.loads(installation.run("backtest", tmp_path / "stays", "--json").stdout)
+    warnings = " ".join(result["warnings"])
+    assert "the data is synthetic" in warnings
+    assert "the acuity model was trained on about 100%" in warnings
+    assert "the survival model was trained" not in warnings

@@ -83,7 +83,12 @@ def test_a_live_feed_raises_the_alerts_that_the_backtest_counts(installation, tm
         for message in messages(dataset, *stay):
             reply = client.post("/predict/acuity?invalid=skip", json=message)
             assert reply.status_code == 200 or "nothing_usable" in reply.text, reply.text
-    live = sorted((one["encounter_id"], one["as_of"]) for one in client.get("/alerts").json())
+    # An alert that diagnoses alone raised, on admission, has no `as_of`.
+    admitted = dict(zip(dataset.stays.encounter_id, dataset.records.admitted_at, strict=True))
+    live = sorted(
+        (one["encounter_id"], one["as_of"] or iso(admitted[one["encounter_id"]]))
+        for one in client.get("/alerts").json()
+    )
     assert len(live) > 15
     assert live == expected
     result = json.loads(installation.run("backtest", folder, "--json").stdout)
