@@ -51,8 +51,8 @@ def data_warnings(
         warnings.append("the data is synthetic, and these figures say nothing about real patients")
     if unseen := _events_without_vital_signs(reader, records, followed):
         warnings.append(
-            f"{unseen:,} of the events had no vital sign from {HORIZON_HOURS} hours to 1 hour before"
-            " them, so NEWS2 could not warn of them in time; check that the cohort holds the"
+            f"{unseen:,} of the events had no vital sign from {HORIZON_HOURS} hours to 1 hour"
+            " before them, so NEWS2 could not warn of them in time; check that the cohort holds the"
             " wards' observations"
         )
     if not len(records.available_at):

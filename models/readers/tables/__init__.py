@@ -84,6 +84,8 @@ def read(
         moved = first_icu_moves(len(patients.age), *map(np.concatenate, zip(*places, strict=True)))
         patients.stays.icu_at = np.fmin(patients.stays.icu_at, moved)
     source.synthetic = patients.synthetic
+    # Every cell has been read, and the text would otherwise be held beside the records.
+    workspace.database.close()
     records = build_records(patients.age, patients.sex, patients.admitted_at, diagnoses, results)
     records = replace(records, setting=patients.setting, spo2_scale=patients.spo2_scale)
     return Dataset(records, patients.stays, source, patients.census)
