@@ -75,7 +75,10 @@ class Baseline(NamedTuple):
             "lower_is_worse": self.lower_is_worse,
             "incomplete": incomplete,
         } | compared
-        return report | {"verdict": _verdict(report), "notes": _notes(report)}
+        notes = _notes(report)
+        if report["difference"] and scored.predictions.ranked()[1].max() > 1:
+            notes.append("The figures are means over the boundaries between levels.")
+        return report | {"verdict": _verdict(report), "notes": notes}
 
 
 def _paired_figures(both: ScoredCohort, baseline: Floats) -> Json:

@@ -130,7 +130,7 @@ def _apply(
         is_number=lambda position, cell: columns[position].is_number(cell),
         kind=kind,
         positions={name: position for position, name in enumerate(fields)},
-        original={column.heading: column.read for column in reversed(available)},
+        original={c.heading: _find(available, c.heading, location).read for c in available},
     )
     named = {field[1] for field in map(field_of, mapped.header) if field}
     if kind == "observations" and "unit" not in named:

@@ -32,10 +32,6 @@ export function baselineView(compared) {
 
 /** A group's column for how far the model's AUROC is above the baseline's. */
 export function gainColumn(name) {
-  const [label, cell, kind] = metricColumn([
-    `AUROC over ${name}`,
-    "difference.auroc",
-    signedThreeDigits,
-  ]);
+  const [label, cell, kind] = metricColumn([`AUROC over ${name}`, "difference.auroc", fixed]);
   return [label, (row) => cell(row.baseline), kind];
 }
