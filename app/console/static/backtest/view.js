@@ -55,7 +55,7 @@ export function backtestView(result) {
     panel(
       "At each threshold",
       note("Brackets hold 95% intervals, from resampling patients."),
-      figuresTable("Rules in use", ["Alerts by", ([name]) => name], usualRows(result), ([, row]) => row),
+      figuresTable("Rules in use", ["Alerts by", (row) => row.name], usualRows(result)),
       thresholds,
     ),
     methodView(result),
@@ -64,25 +64,30 @@ export function backtestView(result) {
 
 function usualRows({ alert_rules: rules, predictors }) {
   const news2 = predictors.news2.filter((row) => [5, 7].includes(row.threshold));
-  return [[RULES, rules], ...news2.map((row) => [`NEWS2 from ${row.threshold}`, row])];
+  return [
+    { ...rules, name: RULES },
+    ...news2.map((row) => ({ ...row, name: `NEWS2 from ${row.threshold}` })),
+  ];
 }
 
-function figuresTable(label, first, rows, figuresOf = (row) => row) {
+function figuresTable(label, first, rows) {
   const columns = FIGURES.map(([heading, field, format]) => {
-    const cell = (entry) => {
-      const row = figuresOf(entry);
-      const interval = row.intervals[field];
-      return [format(row[field]), interval && el("small", ` (${interval.map(format).join(" to ")})`)];
+    const cell = (row) => {
+      const bounds = row.intervals[field]?.map(format).join(" to ");
+      return [format(row[field]), bounds && el("small", ` (${bounds})`)];
     };
     return [heading, cell, "number"];
   });
   return table(label, [first, ...columns], rows);
 }
 
-/** The rows from the busiest threshold up. Below it, patients stay above and alerts fall again. */
-function fromBusiest(rows) {
-  const burdens = rows.map((row) => row[BURDEN]);
-  return rows.slice(burdens.lastIndexOf(Math.max(...burdens)));
+/** Without the lowest thresholds, where patients stay above and both alerts and catches fall. */
+function plotted(rows) {
+  const peaks = [BURDEN, "sensitivity"].map((field) => {
+    const values = rows.map((row) => row[field]);
+    return values.lastIndexOf(Math.max(...values));
+  });
+  return rows.slice(Math.min(...peaks));
 }
 
 function burdenChart({ predictors, alert_rules: rules }) {
@@ -92,7 +97,7 @@ function burdenChart({ predictors, alert_rules: rules }) {
     return series(name, x, y, index, { customdata, hovertemplate, ...more });
   };
   const curves = Object.entries(PREDICTORS).map(([name, [label, format]], index) => {
-    const rows = fromBusiest(predictors[name]);
+    const rows = name === "news2" ? predictors.news2 : plotted(predictors[name]);
     const names = rows.map((row) => `${label} from ${format(row.threshold)}`);
     const text = rows.map(({ threshold }) =>
       name === "news2" && [5, 7].includes(threshold) ? `NEWS2 ${threshold}` : "",
@@ -103,8 +108,7 @@ function burdenChart({ predictors, alert_rules: rules }) {
   const marker = { symbol: "star", size: 14, color: "#1b262c" };
   return chart({
     title: "Events caught against alert burden",
-    summary:
-      "Higher and further left is better. Each point is a threshold, from the busiest upwards.",
+    summary: "Higher and further left is better. Each point is a threshold.",
     traces: [...curves, trace(RULES, [rules], 3, [RULES], { mode: "markers", marker })],
     x: { label: "Alerts per 100 patient-days", rangemode: "tozero" },
     y: { label: "Events caught", tickformat: ".0%", range: [0, 1] },
@@ -114,15 +118,19 @@ function burdenChart({ predictors, alert_rules: rules }) {
 }
 
 function methodView(result) {
-  const models = Object.values(result.models).map((one) => `${one.task} ${one.version} (${one.method})`);
-  const often = result.every_minutes ? `at most every ${result.every_minutes} minutes` : "at every arrival";
+  const models = Object.values(result.models).map(
+    (one) => `${one.task} ${one.version} (${one.method})`,
+  );
+  const often = result.every_minutes
+    ? `at most every ${result.every_minutes} minutes`
+    : "at every arrival";
   const leftOut = Object.entries(result.data.left_out).map(([what, n]) => `${count(n)} ${what}`);
   return panel(
     "How it was measured",
     definitionList([
       ["Models", models.join(", ")],
       ["Scored", `${count(result.moments)} times, ${often}, on what had arrived by then`],
-      ["Alert", `A rise to the threshold or above, unless the stay had one in the last ${result.quiet_hours} hours`],
+      ["Alert", `A rise to the threshold, with no alert in the last ${result.quiet_hours} hours`],
       ["Caught", `An alert came in the ${result.horizon_hours} hours before the stay's first event`],
       ["Workups", "All alerts, divided by the events caught"],
       ["Lead", "From the first alert that caught an event, to that event"],
