@@ -80,8 +80,8 @@ def _findings(reply: Acuity | None, age: float) -> list[str]:
         and "derived" not in used
         and interpretation(used, age)
     ][: max(0, _MAX_RESULTS - len(critical))]
-    # A critical value's own rule would only repeat it.
-    rules = (rule["name"] for rule in reply["rules"])
+    # Those of a lower level than the first add little, and a critical value's own only repeats it.
+    rules = (rule["name"] for rule in reply["rules"] if rule["level"] == reply["rules"][0]["level"])
     others = (name for name in rules if name.partition(" ")[2] not in reply["critical"])
     parts = {
         "Critical": [format_result(used, age) for used in critical],
