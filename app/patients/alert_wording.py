@@ -40,6 +40,7 @@ def alert_content(
         "as_of": None if as_of is None else iso(as_of),
         "level": reply["level"] if reply else None,
         "news2": news2["total"] if news2 else None,
+        "news2_missing": news2["missing"] if news2 else [],
         "visit": stored.visit or stored.id,
         "visit_authority": facts.visit_authority or None,
         "patient_id": patient.value or None,

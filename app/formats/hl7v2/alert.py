@@ -28,7 +28,8 @@ def write_alert(alert: Mapping[str, Any]) -> bytes:
     results += [("ST", "TRIGGER^Rule met", escape(name, _HEADER)) for name in alert["triggers"]]
     if alert["level"]:
         results.append(("ST", "LEVEL^Level of care", alert["level"]))
-    if alert["news2"] is not None:
+    # Alone, the total of a patient with few observations would pass for that of a calm one.
+    if alert["news2"] is not None and not alert["news2_missing"]:
         results.append(("NM", "NEWS2^NEWS2 total", str(alert["news2"])))
     header = {7: raised, 9: "ORU^R01^ORU_R01", 10: alert["id"], 11: "P", 12: "2.5.1"}
     # A patient who was sent with no record number is known by the visit number.

@@ -31,6 +31,7 @@ class AlertContent(TypedDict):
     as_of: Annotated[str | None, Field(description="The time of the newest result")]
     level: Level | None
     news2: int | None
+    news2_missing: Annotated[list[str], Field(description="Its parts that count 0")]
     visit: str
     visit_authority: str | None
     patient_id: str | None

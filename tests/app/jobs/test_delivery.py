@@ -103,6 +103,7 @@ def test_only_new_alerts_leave_and_one_that_keeps_failing_is_shown_and_sent_agai
     assert (message["PID.F5"], message["PV1.F3.R1.C1"]) == (NAME.replace("\r", " "), "4^B")
     assert (message["PID.F3.R1.C1"], message["PV1.F19.R1.C1"]) == ("7", "live")
     assert message["OBX.F5"] == webhook.received[0][1]["reason"]
+    assert "NEWS2" not in str(message), "a potassium alone gives no NEWS2"
 
 
 def test_a_worker_expires_old_encounters_and_tells_of_an_overdue_patient_past_a_mute_destination(
