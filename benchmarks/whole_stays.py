@@ -15,10 +15,10 @@ from models.training.plan import Plan
 from models.training.train import train
 from models.training.whole_stays import by_time_in_stay
 
-DAYS, TESTS = 7, 30
+DAYS, TESTS = 7, 15
 
 
-def main(stays: int = 3000, trees: int = 200) -> None:
+def main(stays: int = 3000, trees: int = 100) -> None:
     cohort = synthesize(stays, TESTS, 1, DAYS)
     unseen = sample_moments(synthesize(2 * stays, TESTS, 2, DAYS), Options())
     for whole in (False, True):
@@ -28,9 +28,12 @@ def main(stays: int = 3000, trees: int = 200) -> None:
         print(f"whole_stays={whole}: trained in {time.process_time() - began:.0f} s of CPU")
         for row in by_time_in_stay(model, unseen):
             if row["predicted_over_observed"]:
+                bands = row["calibration"]
+                gap = sum(abs(band["predicted"] - band["observed"]) for band in bands) / len(bands)
                 print(
                     "  from hour {from_hours:3}: {encounters:5} stays, predicted {predicted:.3f},"
-                    " observed {observed:.3f}, Brier {brier:.4f}, AUROC {auroc:.3f}".format(**row)
+                    " observed {observed:.3f}, calibration error {gap:.4f}, Brier {brier:.4f},"
+                    " AUROC {auroc:.3f}".format(gap=gap, **row)
                 )
 
 

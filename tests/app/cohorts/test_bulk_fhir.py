@@ -127,3 +127,22 @@ def test_a_damaged_line_is_located_and_not_quoted(read, damage):
     with pytest.raises(InvalidInputError, match=f"0.ndjson, row {len(RESOURCES) + 1}") as caught:
         read(lines(RESOURCES) + damage)
     assert "Secr" not in str(caught.value)
+
+
+def test_a_stay_has_its_events_and_each_result_its_time_of_issue(read):
+    def at(day, hour):
+        return datetime(2024, 5, day, hour, tzinfo=UTC)
+
+    places = [
+        {"location": {"display": name}, "period": {"start": at(day, 8).isoformat()}}
+        for name, day in (("Medical ICU", 2), ("4 West", 1))
+    ]
+    resources = [
+        RESOURCES[1],
+        visit("b", "b1", "IMP", "05-01T08", "05-03T12") | {"location": places},
+        potassium("b", "k1", "b1", 5.0, "05-01T09", issued=at(1, 11).isoformat()),
+        potassium("b", "k2", "b1", 5.1, "05-02T09", issued="soon"),
+    ]
+    dataset = read(lines(resources))
+    times = dataset.stays.icu_at[0], dataset.stays.died_at[0], *dataset.records.arrivals()
+    assert times == tuple(at(*when).timestamp() for when in ((2, 8), (3, 12), (1, 11), (2, 9)))

@@ -64,6 +64,23 @@ def test_a_death_counts_for_its_admission_and_the_emergency_visit_before_but_not
     assert stays.died_ever.tolist() == [1, 1, 1]
 
 
+def test_a_death_with_only_a_date_is_at_the_end_of_the_stay(read):
+    stays = read(**CDM).stays
+    np.testing.assert_equal(stays.died_at[1:], [at(2024, 3, 9, 10), np.nan])
+    assert stays.discharged_at[2] == at(2024, 5, 4, 10)
+
+
+def test_visit_details_give_the_first_move_into_an_icu_from_elsewhere(read):
+    details = (
+        "person_id,visit_occurrence_id,visit_detail_concept_id,visit_detail_start_datetime\n"
+        "1,11,32037,2024-03-08 01:00:00\n1,11,9201,2024-03-04 06:00:00\n"
+        "1,11,32037,2024-03-04 06:00:00\n1,11,9201,2024-03-06 00:00:00\n"
+        "2,20,32037,2024-05-02 08:00:00\n"
+    )
+    stays = read(**CDM, visit_detail=details).stays
+    np.testing.assert_equal(stays.icu_at, [np.nan, at(2024, 3, 4, 6), np.nan])
+
+
 def test_with_no_death_table_only_a_disposition_gives_a_label(read):
     tables = {name: text for name, text in CDM.items() if name != "death"}
     np.testing.assert_array_equal(read(**tables).stays.died, [np.nan, np.nan, 0])

@@ -58,6 +58,32 @@ def test_written_tables_read_back_the_same_and_still_say_synthetic(tmp_path):
     assert ",'=1+1," in (tmp_path / "out" / "patients.csv").read_text()
 
 
+def test_whole_stays_read_back_with_their_events_and_arrivals(tmp_path):
+    dataset = synthesize(60, 20, seed=2, days=2)
+    write_tables(dataset, tmp_path / "out")
+    again = read_dataset([tmp_path / "out"], tmp_path / "scratch")
+    np.testing.assert_equal(contents(again), contents(dataset))
+    np.testing.assert_equal(again.records.available_at, dataset.records.available_at)
+
+
+def test_most_but_not_all_who_go_to_an_icu_look_worse_before_it():
+    dataset = synthesize(2000, 7, seed=0, days=5)
+    records, stays = dataset.records, dataset.stays
+    stay, rate = owners(records.offsets), [key[0] for key in records.keys].index("heart_rate")
+    pulse, until_icu = records.key_index == rate, (stays.icu_at[stay] - records.time) / 3600
+
+    def mean_pulse(earliest, latest):
+        rows = pulse & (until_icu < earliest) & (until_icu > latest)
+        counts = np.bincount(stay[rows], minlength=2000)
+        return np.bincount(stay[rows], records.value[rows], 2000) / np.where(counts, counts, np.nan)
+
+    rise = mean_pulse(3, 0) - mean_pulse(40, 32)
+    assert 0.55 < np.mean(rise[~np.isnan(rise)] > 5) < 0.9
+    assert (records.time < stays.discharged_at[stay]).all()
+    assert np.mean(stays.discharged_at - records.admitted_at) / 86_400 == pytest.approx(5, abs=0.4)
+    assert pulse.sum() / 2000 == pytest.approx(120, rel=0.1)
+
+
 def test_a_table_already_there_is_not_written_over(tmp_path):
     (tmp_path / "patients.csv").write_text("real")
     with pytest.raises(ConflictError, match="already exists"):

@@ -60,6 +60,14 @@ def test_a_critical_value_is_in_the_summary(api):
     assert "- Sodium 140 mmol/L" in reply["detail"]
 
 
+def test_being_later_in_the_stay_than_the_model_learnt_is_said_but_raises_no_indicator(api):
+    on_day_10 = encounter(period={"start": ago(230)})
+    reply = card(api, SURVIVAL, call(NORMAL, encounters=on_day_10))
+
+    assert "first 48 hours" in reply["detail"]
+    assert (reply["indicator"], reply["summary"].startswith("Check")) == ("info", False)
+
+
 def test_many_critical_values_keep_the_summary_short_and_the_detail_whole(api):
     results = {POTASSIUM: 7, SODIUM: 110, "8867-4": 160, "8480-6": 60, "9279-1": 40, "59408-5": 70}
     observations = [recent(code, None, valueInteger=value) for code, value in results.items()]

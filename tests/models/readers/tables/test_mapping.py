@@ -110,6 +110,16 @@ def test_the_documented_mapping_reads_the_clif_demo(open_data, tmp_path, codes):
         "hospitalization", "discharge_name = 'DIED'"
     )
     assert not np.isnan(dataset.records.sex).any()
+    np.testing.assert_equal(~np.isnan(dataset.stays.died_at), dataset.stays.died == 1)
+    moves = duckdb.sql(
+        f"""SELECT hospitalization_id, epoch(min(in_dttm)) FROM (
+            SELECT *, lag(location_category) OVER (PARTITION BY hospitalization_id ORDER BY in_dttm)
+                AS before FROM '{folder}/clif_adt.parquet'
+        ) WHERE location_category = 'icu' AND before <> 'icu' GROUP BY ALL"""
+    ).fetchall()
+    moved = ~np.isnan(dataset.stays.icu_at)
+    read = zip(dataset.stays.encounter_id[moved], dataset.stays.icu_at[moved], strict=True)
+    assert dict(read) == dict(moves)
     assert len(dataset.records.value) > count("labs") + count("vitals")
     # The catalogue has neither indirect bilirubin nor the sedimentation rate.
     assert sum(test["local"] for test in report["tests"]) <= 2
