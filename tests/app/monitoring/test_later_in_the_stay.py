@@ -37,7 +37,7 @@ def ward(new_installation):
     with new_installation() as installation:
         client = installation.serve().client
         risks = {hour: risks_at(client, hour) for hour in (1, 40, 50, 90, 100, 160)}
-        board = client.get("/wards/4W/board").raise_for_status().json()
+        board = client.post("/wards/board", json={"ward": "4W"}).raise_for_status().json()
         for number, died in enumerate(DIED.tolist()):
             outcome = {
                 "encounter_id": f"e{number}",
