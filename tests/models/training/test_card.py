@@ -47,7 +47,7 @@ def row(rows, name):
 def test_evaluate_gives_what_the_card_gives_in_strict_json(method):
     card, measured = trained(method)[0].card, report(method)
     json.dumps([card, measured], allow_nan=False)
-    extra = {"data", "population", "warnings"}
+    extra = {"at", "data", "population", "warnings"}
     assert measured.keys() - extra == card["performance"].keys() - {"measured_on"}
     for performance in (card["performance"], measured):
         assert all(performance["by_what_was_sent"].values())
