@@ -25,6 +25,8 @@ from models.record.registration import Registration, StayEvent
 from models.record.stay import StayState
 
 _MAX_GROUP = 128
+# The turns of the event loop from a finished request to the arrival of the next.
+_TURNS = 4
 _MAX_WAITING = 25_000
 # How often a message is tried while other processes keep changing its encounter.
 _MAX_ATTEMPTS = 100
@@ -102,7 +104,16 @@ class Recorder:
             self._waiting[:0] = [(submission, group.pop(submission)) for submission in overtaken]
             for future in (future for future in group.values() if not future.done()):
                 future.set_result(None)
+            await self._let_loop_catch_up()
         self._writer = None
+
+    async def _let_loop_catch_up(self) -> None:
+        """Let the loop send the replies and read what has come, with no thread to take its GIL."""
+        seen = 0
+        while seen < len(self._waiting) < _MAX_GROUP:
+            seen = len(self._waiting)
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
 
     def _commit(self, group: list[Submission]) -> list[Submission]:
         """Store the group, and return those of it that must be tried again."""
