@@ -10,7 +10,7 @@ from benchmarks.speed import bodies
 from benchmarks.speed.load import Workload, wardcast
 from tests.postgres import Cluster
 
-ROUNDS, SECONDS, CONNECTIONS = 7, 2, 32
+ROUNDS, SECONDS, CONNECTIONS = 5, 2, 32
 
 
 def compare(workload: Workload, new_url: Callable[[], str]) -> str:
