@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from models.catalogue import Exclusion, ObservationKey
+from models.record.diagnosis_history import DiagnosisHistory
 from models.record.message import Message, Result, message_of, results_of
 from models.record.patient_record import KeyLookup, PatientRecord
-from models.record.records import EARLIER, Diagnosis
+from models.record.records import EARLIER
 from models.record.result_history import ResultHistory
 from models.record.result_times import CLOCK_TOLERANCE, MAX_CLOCK_ERROR, FutureResults, Stamper
-from models.record.schema import MAX_DIAGNOSES
 from models.record.stay import StayHistory, StayState
 from models.record.times import iso
 
@@ -42,13 +42,6 @@ class Addition(NamedTuple):
     rejected: dict[int, Exclusion]
 
 
-class _DiagnosisState(NamedTuple):
-    """A diagnosis, and the time of the message that last stated or retracted it."""
-
-    diagnosis: Diagnosis
-    time: float
-
-
 class Timeline:
     """The sum of an encounter's messages, which are added in their order of arrival."""
 
@@ -56,7 +49,7 @@ class Timeline:
         self.keys = keys
         self._results, self._stay = ResultHistory(keys), StayHistory()
         self._stamper, self._future = Stamper(keys), FutureResults(keys)
-        self._diagnoses: dict[tuple[str, str], _DiagnosisState] = {}
+        self._diagnoses = DiagnosisHistory()
         self._age_time: tuple[float, float | None] = -inf, None
         self.age = nan
         # When the last message arrived.
@@ -100,7 +93,7 @@ class Timeline:
             self._note_results(message)
         restated = self._stay.add(message)
         aged = self._set_age(message)
-        diagnosed = bool(message.diagnoses) and self._add_diagnoses(message)
+        diagnosed = bool(message.diagnoses) and self._diagnoses.add(message)
         self.arrived = max(self.arrived, message.arrived)
         new = message if message.results or restated or aged or diagnosed else None
         lasting = diagnosed or not message.results or before != self._lasting_facts()
@@ -151,7 +144,7 @@ class Timeline:
             self.age,
             facts.sex,
             nan if facts.admitted_at is None else facts.admitted_at,
-            self._diagnoses_beside(own.diagnoses) if self._diagnoses else own.diagnoses,
+            self._diagnoses.beside(own.diagnoses) if self._diagnoses else own.diagnoses,
             keys,
             values,
             times,
@@ -201,36 +194,6 @@ class Timeline:
         changed, self.age, self._age_time = message.age != self.age, message.age, (time, shifted)
         return changed
 
-    def _add_diagnoses(self, message: Message) -> bool:
-        """Each is dated by when it first came, so that training has no hindsight."""
-        changed, time = False, message.issued or message.time
-        # Of a code that is both stated and retracted, the statement comes last and counts.
-        ordered = sorted(message.diagnoses, key=lambda diagnosis: not diagnosis.retracted)
-        for key, new in {_key(diagnosis): diagnosis for diagnosis in ordered}.items():
-            old = self._diagnoses.get(key)
-            if old and old.time > time:
-                continue
-            stands = old and old.diagnosis.retracted == new.retracted
-            known = old.diagnosis.time if old and stands else message.arrived
-            new = new._replace(time=known if new.time is None else new.time, location=EARLIER)
-            changed |= not old or old.diagnosis != new
-            self._diagnoses[key] = _DiagnosisState(new, time)
-        while len(self._diagnoses) > MAX_DIAGNOSES:
-            del self._diagnoses[next(iter(self._diagnoses))]
-        return changed
-
-    def _diagnoses_beside(self, own: Sequence[Diagnosis]) -> list[Diagnosis]:
-        """The record's own diagnoses as they now stand, and then the others that do."""
-        stored = {key: state.diagnosis for key, state in self._diagnoses.items()}
-        listed = [
-            one._replace(retracted=True) if stored.get(_key(one), one).retracted else one
-            for one in own
-        ]
-        for one in listed:
-            if not (one.retracted or one.past):
-                stored.pop(_key(one), None)
-        return [*listed, *(one for one in stored.values() if not one.retracted)]
-
     def _start(self, windows: Sequence[Window]) -> float:
         """A time before which no window can begin."""
         if not windows or self.newest - self.oldest <= windows[0].seconds:
@@ -250,8 +213,3 @@ def as_of(messages: Iterable[Message], moment: float, keys: KeyLookup) -> Timeli
         if message.arrived <= moment:
             timeline.add(message)
     return timeline
-
-
-def _key(diagnosis: Diagnosis) -> tuple[str, str]:
-    code = diagnosis.code.strip()
-    return diagnosis.system, code if diagnosis.system == "local" else code.replace(".", "").upper()
