@@ -39,7 +39,7 @@ class Backtesting:
 
     def run(self, dataset: Dataset, every_minutes: float | None, progress: Progress) -> Json:
         """`dataset` is as it was read, before the code map."""
-        current, loaded = self.active.site, {one.model.task: one for one in self.active.loaded}
+        current, loaded = self.active.site, self.active.by_task
         result = backtest(
             self.scorer,
             current.cohort_with_settings(dataset),

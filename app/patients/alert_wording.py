@@ -37,7 +37,7 @@ def alert_content(
     return {
         "reason": reason,
         "triggers": triggers,
-        "as_of": None if as_of is None else iso(as_of),
+        "as_of": iso(as_of),
         "level": reply["level"] if reply else None,
         "news2": news2["total"] if news2 else None,
         "news2_missing": news2["missing"] if news2 else [],

@@ -18,7 +18,6 @@ from app.store.patients.alerts import NewAlerts
 from models.alerts import AlertState, advance
 from models.inference import Acuity
 from models.inference.predict import predict
-from models.record import ward_key
 from models.tasks import TASKS, Task
 
 _decode = json.Decoder(dict[str, tuple[int, float]]).decode
@@ -79,13 +78,9 @@ def _watched(
 ) -> Iterator[tuple[Submission, StoredEncounter]]:
     """The messages that said something new of a patient who is on a board."""
     for one in group:
-        if one.is_new and one.is_current and one.full_record and one.state:
-            facts = one.state.facts
-            if (
-                facts.patient_class != "outpatient"
-                or ward_key(facts.ward) in models.site.bedded_wards
-            ):
-                yield one, changed[one.encounter_ids[-1]]
+        is_news = one.is_new and one.is_current and one.full_record
+        if is_news and one.state and models.site.has_bed(one.state.facts):
+            yield one, changed[one.encounter_ids[-1]]
 
 
 def _of_active(

@@ -39,24 +39,21 @@ def read_chart(connection: Connection, id: str, models: ActiveModels, now: float
     timeline, state = encounter.timeline, encounter.timeline.state
     scores = encounters.scores_of(connection, stored.id, len(TASKS) * MAX_MESSAGES)
     diagnoses = timeline.record().diagnoses
-    outpatient = state.facts.patient_class == "outpatient"
-    is_current = timeline.is_current and (
-        not outpatient or encounter.row().board in models.site.bedded_wards
-    )
+    is_current = timeline.is_current and models.site.has_bed(state.facts)
     return {
         **identities(connection, [encounter])[0],
         "age": timeline.age,
         "sex": state.facts.sex,
         "status": "current" if is_current else "discharged",
         "patient_class": state.facts.patient_class,
-        "admitted_at": _iso(state.facts.admitted_at),
+        "admitted_at": iso(state.facts.admitted_at),
         **outcome_fields(state, models.site),
         "moves": [{"time": iso(move.time), "ward": move.ward} for move in state.moves if move.ward],
         "observations": [_observation(*result, models.reader) for result in timeline.results()],
         "diagnoses": [{"code": one.code, "system": one.system} for one in diagnoses],
         "history": [answer for answer, is_first in answers(scores) if is_first],
         "alerts": alerts.open_by_encounter(connection, [stored.id])[stored.id],
-        "since": _iso(since),
+        "since": iso(since),
         "warnings": doubts(connection, [encounter], models.reader, now)[0],
     }
 
@@ -104,9 +101,9 @@ def outcome_fields(state: StayState, site: Site) -> Json:
     return {
         "died": outcome.died,
         "acuity": None if outcome.acuity is None else LEVELS[outcome.acuity],
-        "died_at": _iso(outcome.died_at),
-        "discharged_at": _iso(outcome.discharged_at),
-        "icu_at": _iso(state.icu_time(site.setting_of)),
+        "died_at": iso(outcome.died_at),
+        "discharged_at": iso(outcome.discharged_at),
+        "icu_at": iso(state.icu_time(site.setting_of)),
     }
 
 
@@ -123,7 +120,7 @@ def answers(scores: Sequence[Any]) -> list[tuple[Json, bool]]:
         blank = dict.fromkeys(ANSWER_FIELDS) | {"answered_at": iso(row.known)}
         answer = found.setdefault((number, copies[number, row.task]), blank)
         copies[number, row.task] += 1
-        answer["as_of"] = max(filter(None, (answer["as_of"], _iso(row.as_of))), default=None)
+        answer["as_of"] = max(filter(None, (answer["as_of"], iso(row.as_of))), default=None)
         answer[f"{row.task}_version"] = row.version
         if row.task == "acuity":
             answer["level"], answer["score"] = LEVELS[row.level], row.score
@@ -161,7 +158,3 @@ def _observation(time: float, key: ObservationKey, value: object, reader: Prepro
         "time": iso(time),
     }
     return observation | {"specimen": specimen} if specimen and not test else observation
-
-
-def _iso(seconds: float | None) -> str | None:
-    return None if seconds is None else iso(seconds)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 
-from msgspec import DecodeError
 from msgspec.structs import replace
 from sqlalchemy import Connection, Table
 
@@ -23,7 +22,7 @@ from app.store.patients.alerts import NewAlerts
 from app.store.patients.appending import Change, append
 from app.store.patients.encounters import Revision, UnknownEncounterError
 from models.errors import InvalidInputError, NotFoundError
-from models.record.message import Facts, Message, decode_message, encode_message
+from models.record.message import Facts, Message, encode_message, readable_messages
 from models.record.timeline import Addition
 
 
@@ -67,7 +66,8 @@ class GroupCommit:
                 self._cache.drop(self._changed.keys() - won)
                 for row in (row for row, _ in changes if row.id in won):
                     encounter = self._changed[row.id]
-                    encounter.stored, encounter.pending = Revision(*row[:7]), []
+                    encounter.stored = Revision._make(row[: len(Revision._fields)])
+                    encounter.pending = []
                     self._cache.put(encounter)
         return [one for one in group if not won.issuperset(one.encounter_ids)]
 
@@ -182,10 +182,7 @@ class GroupCommit:
         self, connection: Connection, prior: StoredEncounter, survivor: StoredEncounter
     ) -> None:
         """Copy the prior encounter's messages to the survivor, and close it."""
-        copies = []
-        for document in encounters.documents_since(connection, prior.stored, -inf):
-            with suppress(DecodeError):
-                copies.append(decode_message(document))
+        copies = readable_messages(encounters.documents_since(connection, prior.stored, -inf))
         self._finder.reach_back(survivor, [-inf])
         # A duplicate visit is often closed before it is merged, and that ends nobody's stay.
         is_closed = not (prior.timeline.is_current or prior.timeline.state.outcome.died)

@@ -13,7 +13,7 @@ from models.errors import InvalidInputError
 from models.inference import Acuity, Model, Reply
 from models.inference.predict import Summary, predict, summarize
 from models.record import PatientRecord
-from models.record.registration import DEMO_AUTHORITY
+from models.record.registration import is_made_up
 from models.record.stay import StayState
 from models.tasks import LEVELS
 
@@ -106,7 +106,7 @@ def _answer(submission: Submission, model: Model, result: Reply | InvalidInputEr
     try:
         if context:
             submission.answers.append((model, context.answer(record, result)))
-        elif record.keys and not _is_made_up(record):
+        elif record.keys and not is_made_up(record.registration.patient_ids):
             submission.answers.append((model, Answer(b"", traffic_sample(record, result))))
     except Exception as error:
         # The message is sound and is stored, and no other is affected.
@@ -120,7 +120,3 @@ def _summary(reply: Reply | InvalidInputError) -> Summary | None:
     if "level" in reply:
         return Summary(as_of, reply["score"], LEVELS.index(reply["level"]))
     return Summary(as_of, reply["mortality_risk"], int(reply["high_risk"]))
-
-
-def _is_made_up(record: PatientRecord) -> bool:
-    return any(id.authority == DEMO_AUTHORITY for id in record.registration.patient_ids)

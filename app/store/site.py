@@ -23,6 +23,7 @@ from models.catalogue.code_map import Target
 from models.cohort import Dataset, Preprocessor
 from models.inference import Model
 from models.record import Records, ward_key
+from models.record.message import Facts
 from models.scores.limits import SiteLimits, site_limits, standard_limits
 from models.serialization import Json
 from models.tasks import SETTINGS, Setting
@@ -73,6 +74,10 @@ class Site:
 
     def setting_of(self, ward: str | None) -> Setting | None:
         return self.ward(ward).setting or self.setting
+
+    def has_bed(self, facts: Facts) -> bool:
+        """Whether a current patient belongs on a board. `is_in_a_bed` is the same rule in SQL."""
+        return facts.patient_class != "outpatient" or ward_key(facts.ward) in self.bedded_wards
 
     def reader(self, models: Sequence[Preprocessor] = ()) -> Preprocessor:
         """A preprocessor that reads every standard test, and whatever else these models do."""

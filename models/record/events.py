@@ -32,9 +32,9 @@ def in_force(events: Mapping[StayEvent, float]) -> list[StayEvent]:
                 old
                 for index, old in enumerate(kept)
                 if index != since
-                and (old.kind != "update" or old.issued < wrong.issued or old[3:5] != wrong[3:5])
+                and (old.kind != "update" or old.issued < wrong.issued or old.place != wrong.place)
             ]
-            if wrong.kind == "admit" or event[3:5] == wrong[3:5]:
+            if wrong.kind == "admit" or event.place == wrong.place:
                 continue
         kept.append(event)
     return kept

@@ -1,6 +1,9 @@
 """A message as a timeline keeps it. The names and order of its fields are a stored format."""
 
-from msgspec import Struct
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import DecodeError, Struct
 from msgspec.json import Decoder, Encoder
 
 from models.catalogue import Exclusion, ObservationKey, parse_value
@@ -113,6 +116,15 @@ def message_of(record: PatientRecord, results: list[Result], arrived: float) -> 
     return Message(
         arrived, time, about.issued, _known(record.age), facts, events, results, diagnoses
     )
+
+
+def readable_messages(documents: Iterable[bytes]) -> list[Message]:
+    """The messages in these stored documents, without any that is damaged."""
+    messages = []
+    for document in documents:
+        with suppress(DecodeError):
+            messages.append(decode_message(document))
+    return messages
 
 
 def _dated(event: StayEvent, otherwise: float) -> StayEvent:

@@ -1,5 +1,6 @@
 """What a message says of who its patient is, and of the course of their stay."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 PatientClass = Literal["emergency", "inpatient", "outpatient"]
@@ -51,6 +52,10 @@ class StayEvent(NamedTuple):
     # For `acuity`, an index into LEVELS.
     level: int | None = None
 
+    @property
+    def place(self) -> tuple[str | None, str | None]:
+        return self.ward, self.bed
+
 
 class Registration(NamedTuple):
     """The parts of a message that matter only to a stored encounter. No model reads them."""
@@ -83,3 +88,8 @@ class Registration(NamedTuple):
 def ward_key(name: str | None) -> str:
     """What two spellings of one ward's name have in common: `7A` and `7a ` are one ward."""
     return " ".join((name or "").casefold().split())
+
+
+def is_made_up(ids: Iterable[PatientId]) -> bool:
+    """Whether these are the record numbers of a patient of `wardcast replay`."""
+    return any(id.authority == DEMO_AUTHORITY for id in ids)

@@ -79,8 +79,8 @@ class TimeParser:
         return zones.pop() if zones else UTC
 
 
-def iso(seconds: float) -> str | None:
-    """The moment in UTC, or None for NaN."""
-    if seconds != seconds:
+def iso(seconds: float | None) -> str | None:
+    """The moment in UTC, or None for NaN or None."""
+    if seconds is None or seconds != seconds:
         return None
     return (_EPOCH + timedelta(0, seconds)).isoformat()[:-6] + "Z"

@@ -16,7 +16,7 @@ from app.store.patients.encounters import is_in_a_bed
 from app.store.patients.tables import alerts, deliveries, encounters, messages
 from models.errors import NotFoundError
 from models.record import iso, ward_key
-from models.record.registration import DEMO_AUTHORITY, PatientId
+from models.record.registration import PatientId, is_made_up
 from models.tasks import Level
 
 OVERDUE_SECONDS = 24 * 3600
@@ -79,8 +79,7 @@ class NewAlerts:
         # Twenty characters, which is as many as HL7's MSH-10 holds.
         id = f"{int(now * 1000):011x}{len(earlier) % 4096:03x}{secrets.token_hex(3)}"
         earlier.append((encounter, id, number, now, orjson.dumps(content), None, None))
-        is_made_up = any(number.authority == DEMO_AUTHORITY for number in patient)
-        for destination in () if is_made_up else self._destinations:
+        for destination in () if is_made_up(patient) else self._destinations:
             self.rows[deliveries].append((encounter, id, destination, now, now, 0, None, None))
 
 
@@ -176,6 +175,6 @@ def _alert(row: Any) -> Alert:
         "present_ward": row.ward,
         "open": bool(row.open),
         "acknowledged_by": row.acknowledged_by,
-        "acknowledged_at": row.acknowledged and iso(row.acknowledged),
+        "acknowledged_at": iso(row.acknowledged),
     }
     return cast(Alert, stored)

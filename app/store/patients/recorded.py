@@ -3,12 +3,10 @@
 import hashlib
 from array import array
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from math import inf, nan
 from typing import Any
 
 import numpy as np
-from msgspec import DecodeError
 from sqlalchemy import Connection, Row, func, select
 
 from app.store.patients import encounters, outcomes, tables
@@ -18,7 +16,7 @@ from models.cohort.preprocessing import MAX_HOURS
 from models.cohort.selection import LABEL
 from models.errors import InvalidInputError
 from models.record import PatientRecord, RecordsBuilder
-from models.record.message import Message, decode_message
+from models.record.message import Message, readable_messages
 from models.record.patient_record import KeyLookup
 from models.record.stay import StayHistory
 from models.record.timeline import as_of
@@ -94,11 +92,7 @@ def _dataset(rows: Sequence[_StayRow], task: Task, patients: Iterable[PatientRec
 
 
 def _messages(connection: Connection, id: str, until: float) -> list[Message]:
-    messages = []
-    for document in encounters.documents_until(connection, id, until):
-        with suppress(DecodeError):
-            messages.append(decode_message(document))
-    return messages
+    return readable_messages(encounters.documents_until(connection, id, until))
 
 
 def _arrivals(messages: Sequence[Message], record: PatientRecord) -> list[float]:
