@@ -17,48 +17,50 @@ _CHANGES = {
     "platelets_fall": ("platelets", _FALL, 48),
     "sodium_fall": ("sodium", _FALL, 24),
     "sodium_rise": ("sodium", _RISE, 24),
+    "spo2_fall": ("spo2", _FALL, 6),
     "systolic_fall": ("systolic_bp", _FALL, 6),
     "troponin_i_rise": ("troponin_i", _RISE, 24),
+    "troponin_t_rise": ("troponin_t", _RISE, 24),
 }
-_NAMED = ("creatinine", "urine_output", "weight", "temperature", "spo2", "sao2", "paco2", "pvco2")
+# The same of each highest or lowest value, which counts for some hours after it has passed.
+_EXTREMES = {"sodium_trough": ("sodium", _FALL, 24), "temperature_peak": ("temperature", _RISE, 12)}
+_NAMED = ("creatinine", "urine_output", "weight", "spo2", "sao2", "paco2", "pvco2")
 
 # The tests that the measures read, and the measures in the order in which they are written.
-TREND_TESTS = tuple(dict.fromkeys((*_NAMED, *(test for test, _, _ in _CHANGES.values()))))
+_TABLED = _CHANGES | _EXTREMES
+TREND_TESTS = tuple(dict.fromkeys((*_NAMED, *(test for test, _, _ in _TABLED.values()))))
 TRENDS = (
-    *("creatinine_ratio", "saturation", "carbon_dioxide", "temperature_peak"),
-    *("urine_rate_6h", "urine_rate_12h", "urine_rate_24h", "urine_per_day", *_CHANGES),
+    *("creatinine_ratio", "saturation", "carbon_dioxide"),
+    *("urine_rate_6h", "urine_rate_12h", "urine_rate_24h", "urine_per_day", *_TABLED),
 )
 
-_CHANGE_ROWS = tuple(
-    (TRENDS.index(name), TREND_TESTS.index(test), sign, hours)
-    for name, (test, sign, hours) in _CHANGES.items()
+_ROWS = tuple(
+    (TRENDS.index(name), TREND_TESTS.index(test), sign, hours, name in _CHANGES)
+    for name, (test, sign, hours) in _TABLED.items()
 )
-# KDIGO's window for the ratio of creatinine, and Wardcast's own for a fever.
-_RATIO_HOURS, _PEAK_HOURS = 168, 12
+# KDIGO's window for the ratio of creatinine.
+_RATIO_HOURS = 168
 _DEFAULT_KILOGRAMS = 70.0
 
 
 @njit(cache=True)
 def write_trends(spans: Ints, value: Floats, time: Floats, out: Floats) -> None:
     """Fill `out` in the order of TRENDS. `spans` has the first and last row of each TREND_TEST."""
-    creatinine, urine, weight, temperature, spo2, sao2, paco2, pvco2 = spans[:8]
+    creatinine, urine, weight, spo2, sao2, paco2, pvco2 = spans[:7]
     if creatinine[1] > creatinine[0]:
         lowest = _earlier(creatinine, value, time, _RATIO_HOURS, _RISE)
         out[0] = round(value[creatinine[1]] / lowest, 6)
     out[1], out[2] = _newer(spo2, sao2, value, time), _newer(paco2, pvco2, value, time)
-    if temperature[1] >= 0:
-        row = temperature[1]
-        out[3], since = value[row], time[row] - _PEAK_HOURS * HOUR
-        while row >= temperature[0] and time[row] >= since:
-            out[3], row = max(out[3], value[row]), row - 1
     if urine[1] > urine[0]:
         kilograms = value[weight[1]] if weight[1] >= 0 else _DEFAULT_KILOGRAMS
         for index, hours in enumerate((6, 12, 24)):
-            out[4 + index] = _hourly(urine, value, time, hours) / kilograms
-        out[7] = 24 * _hourly(urine, value, time, 24)
-    for measure, test, sign, hours in _CHANGE_ROWS:
-        if spans[test, 1] >= 0:
+            out[3 + index] = _hourly(urine, value, time, hours) / kilograms
+        out[6] = 24 * _hourly(urine, value, time, 24)
+    for measure, test, sign, hours, is_change in _ROWS:
+        if spans[test, 1] >= 0 and is_change:
             out[measure] = _change(spans[test], value, time, hours, sign)
+        elif spans[test, 1] >= 0:
+            out[measure] = _extreme(spans[test], value, time, hours, sign, 0)
 
 
 @njit(cache=True)
@@ -83,9 +85,15 @@ def _earlier(span: Ints, value: Floats, time: Floats, hours: int, sign: int) -> 
 
     The one just before the newest always counts, since a daily test is seldom on time.
     """
-    extreme, row = value[span[1] - 1], span[1] - 1
+    return _extreme(span, value, time, hours, -sign, 1)
+
+
+@njit(cache=True)
+def _extreme(span: Ints, value: Floats, time: Floats, hours: int, sign: int, skip: int) -> float:
+    """The highest value, or with a sign of -1 the lowest, of these hours but the newest `skip`."""
+    extreme, row = value[span[1] - skip], span[1] - skip
     while row >= span[0] and time[span[1]] - time[row] <= hours * HOUR:
-        extreme, row = sign * min(sign * extreme, sign * value[row]), row - 1
+        extreme, row = sign * max(sign * extreme, sign * value[row]), row - 1
     return float(extreme)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from models.arrays import Floats, Ints, Mask
+from models.catalogue import Definition
 from models.cohort import Cohort
 from models.cohort.series import STOP, TEST
 from models.inference import Model, Scores
@@ -24,8 +25,10 @@ _SETTING_NAMES = (*SETTINGS, None)
 # Up to this, an offset that fades as `odds_factor` has it cannot reverse the order of two risks.
 MAX_OFFSET = 3.0
 # The severity at which a test has removed the offsets. They fade from 1 less. For the brain that is
-# coma, which is seldom sedation outside an ICU, and so is no less dangerous there.
-_LAB_LIMIT, _BRAIN_LIMIT, _OTHER_LIMIT = 1.5, 2.0, 3.0
+# coma, which is seldom sedation outside an ICU, and so is no less dangerous there. Nor is a high
+# need of oxygen.
+_OXYGEN_LIMIT, _LAB_LIMIT, _BRAIN_LIMIT, _OTHER_LIMIT = 1.0, 1.5, 2.0, 3.0
+_OXYGEN = ("fio2", "oxygen_flow", "oxygen_device")
 # They also fade over this many points of NEWS2.
 _NEWS2_FADE = 4
 
@@ -157,11 +160,18 @@ class SurvivalModel(Model):
     def _fading(self) -> tuple[Floats, Floats, float]:
         """Each test's `severity_limits` and the severity that ends the offsets; then NEWS2's."""
         tests = self.preprocessor.definitions
-        others = [_BRAIN_LIMIT if test.organ == "brain" else _OTHER_LIMIT for test in tests]
-        ends = np.where([test.kind == "lab" for test in tests], _LAB_LIMIT, others)
+        ends = list(map(_offsets_end, tests))
         by_test = severity_limits(tests), np.where(self.offsets_fade, ends, np.inf)
         news2_end = (self.offsets_fade and self.offsets_end_at_news2) or np.inf
         return *by_test, float(news2_end)
+
+
+def _offsets_end(test: Definition) -> float:
+    if test.kind == "lab":
+        return _LAB_LIMIT
+    if test.name in _OXYGEN:
+        return _OXYGEN_LIMIT
+    return _BRAIN_LIMIT if test.organ == "brain" else _OTHER_LIMIT
 
 
 @njit(cache=True)

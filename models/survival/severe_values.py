@@ -9,14 +9,14 @@ A high NEWS2 counts as one more severe value, since it needs no single vital sig
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numba import njit
 
 from models.arrays import Floats, Ints
-from models.catalogue import Definition
+from models.catalogue import Definition, Limits
 from models.cohort import Cohort, Matrix
 from models.cohort.preprocessing import ADULT
 from models.cohort.series import STOP, TEST
@@ -29,6 +29,8 @@ from models.survival.news2 import news2
 _MAX_SHARE = 0.75
 # By kind of test, the severity at which that share is reached. It grows from none at 1 less.
 _FULL_AT = {"lab": 1.5, "vital": 2.0}
+# Oxygen holds the saturation up, and has no intensive limit. Its share grows over these ranges.
+_OXYGEN = {"fio2": (50, 100), "oxygen_flow": (5, 15)}
 # NEWS2 reaches it at this total, and grows to it over this many points.
 _NEWS2_FULL_AT, _NEWS2_RISE = 12, 4
 # In an ICU, deep coma beside normal results is mostly sedation.
@@ -56,9 +58,10 @@ class SevereValues:
 
     @classmethod
     def of(cls, tests: Sequence[Definition]) -> "SevereValues":
-        full_at = np.array([_FULL_AT.get(test.kind, 0.0) for test in tests])
+        full_at = np.array([1.0 if t.name in _OXYGEN else _FULL_AT.get(t.kind, 0.0) for t in tests])
         counts = (full_at > 0) & [t.has_limits and t.organ != _EXEMPT_ORGAN for t in tests]
-        return cls(np.where(counts, counts.cumsum() - 1, -1), severity_limits(tests), full_at)
+        limits = severity_limits(list(map(_with_oxygen_range, tests)))
+        return cls(np.where(counts, counts.cumsum() - 1, -1), limits, full_at)
 
     @cached_property
     def count(self) -> int:
@@ -77,6 +80,13 @@ class SevereValues:
         results = cohort.age, cohort.series.offsets, cohort.series.spans, cohort.series.value
         tests = self.number, self.limits, self.full_at
         _raise_scores(member_score, own, per_year, *results, table, *tests)
+
+
+def _with_oxygen_range(test: Definition) -> Definition:
+    if test.name not in _OXYGEN:
+        return test
+    start, full = _OXYGEN[test.name]
+    return replace(test, normal=Limits(high=start), critical=Limits(high=full))
 
 
 def own_log_odds(shares: Matrix, age: Floats, died: Floats, per_year: float) -> Floats:

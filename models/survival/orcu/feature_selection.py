@@ -13,7 +13,7 @@ from models.survival.inputs import SurvivalInputs
 # Only the commonest tests are read as series, which bounds the cost of a site's 600 codes.
 _MAX_SERIES = 48
 _MAX_DIAGNOSES = 120
-_VALUE_STATS = (Stat.LAST, Stat.FIRST, Stat.LOWEST, Stat.HIGHEST, Stat.MEAN, Stat.RECENT)
+_VALUE_STATS = (Stat.LAST, Stat.LOWEST, Stat.HIGHEST, Stat.MEAN, Stat.RECENT)
 
 
 def choose_inputs(
@@ -65,9 +65,10 @@ def _stats(test: Definition, normal: Limits, series: bool, assumed: bool) -> tup
         return _VALUE_STATS
     if test.normal_up_to is not None:
         return Stat.LAST, Stat.HIGHEST, Stat.RECENT, Stat.SINCE
-    # A worse value can shrink a spread, so only a test with no direction has one.
-    directed = test.worse or normal != Limits()
-    return *_VALUE_STATS, Stat.SINCE, *(() if directed else (Stat.SPREAD, Stat.CHANGE))
+    # A worse first value shrinks the change since then, and any worse value can shrink a spread.
+    if test.worse:
+        return *_VALUE_STATS, Stat.SINCE
+    return *_VALUE_STATS, Stat.SINCE, Stat.CHANGE, *([Stat.SPREAD] if normal == Limits() else [])
 
 
 def _commonest_diagnoses(preprocessor: Preprocessor, cohort: Cohort) -> tuple[str, ...]:
@@ -86,11 +87,11 @@ def describe_columns(preprocessor: Preprocessor, inputs: SurvivalInputs) -> tupl
     for index, test in enumerate(preprocessor.definitions):
         # A distance from the normal range is worse the larger it is.
         worse = test.worse if np.isnan(features.normal[index]).all() else 1
+        since_abnormal = test.normal_up_to is not None
         for columns in (features.columns[index], features.low_columns[index]):
             for stat in np.flatnonzero(columns >= 0).tolist():
-                since_abnormal = stat == Stat.SINCE and test.normal_up_to is not None
                 test_of[columns[stat]] = index
-                direction[columns[stat]] = worse * (1 if stat in _VALUE_STATS else -since_abnormal)
+                direction[columns[stat]] = worse * (-since_abnormal if stat == Stat.SINCE else 1)
     return test_of, direction
 
 

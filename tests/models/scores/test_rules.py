@@ -96,8 +96,20 @@ EDGES = {
         edge("mean_bp", 64, 65, lactate=4),
         edge("systolic_bp", 90, 91, lactate=4),
     ],
-    "fast pulse with a low pressure": [
+    "fast breathing with a low pressure or saturation": [
         "intermediate",
+        edge("respiratory_rate", 21, 20, systolic_bp=100),
+        edge("systolic_bp", 100, 101, respiratory_rate=21),
+        edge("spo2", 93, 94, respiratory_rate=21),
+    ],
+    "falling saturation": [
+        "intermediate",
+        change("spo2", 97, 92, 93),
+        change("spo2", 100, 93, 94),
+    ],
+    "fast or slow pulse with a low pressure": [
+        "intermediate",
+        edge("heart_rate", 45, 46, systolic_bp=100),
         edge("heart_rate", 111, 110, systolic_bp=100),
         edge("systolic_bp", 100, 101, heart_rate=111),
     ],
@@ -133,7 +145,7 @@ EDGES = {
         edge("heart_rate", 111, 110, lactate=2.1, **THREE),
     ],
     "raised lactate": ["intermediate", edge("lactate", 2.1, 2)],
-    "markedly abnormal result": [
+    "markedly abnormal vital sign": [
         "intermediate",
         edge("heart_rate", 125, 124),
         edge("respiratory_rate", 9, 10),
@@ -141,6 +153,12 @@ EDGES = {
         edge("diastolic_bp", 130, 129),
         edge("diastolic_bp", 120, 119, systolic_bp=180),
         edge("systolic_bp", 180, 179, diastolic_bp=120),
+    ],
+    "markedly abnormal result": [
+        "intermediate",
+        edge("pt", 30, 29),
+        edge("ionized_calcium", 0.89, 0.9),
+        (series("sodium", 121, 136, every=24), series("sodium", 121, 136, every=25)),
         edge("sodium", 151, 150),
         edge("creatinine", 3, 2.9),
         edge("wbc", 25, 24),
@@ -219,7 +237,11 @@ EDGES = {
         change("platelets", 280, 130, 131),
         change("platelets", 400, 149, 150),
     ],
-    "rising troponin": ["intermediate", change("troponin_i", 0.01, 0.06, 0.059)],
+    "rising troponin": [
+        "intermediate",
+        change("troponin_i", 0.01, 0.06, 0.059),
+        change("troponin_t", 0.008, 0.028, 0.027),
+    ],
     "severe acidosis": [
         "semi-intensive",
         edge("ph", 7.24, 7.25),

@@ -150,9 +150,12 @@ def test_a_setting_with_few_deaths_takes_its_nearests_offset():
         ({"acvpu": "V"}, 0.5),
         ({"acvpu": "P"}, 0),
         ({"gcs_eye": 1, "gcs_verbal": 2, "gcs_motor": 4}, 0),
+        ({"oxygen_flow": 5}, 0.5),
+        ({"fio2": 50}, 0),
+        ({"oxygen_device": "reservoir mask"}, 0),
         # NEWS2 7, 9 and 12.
         ({"heart_rate": 115, "respiratory_rate": 26, "spo2": 93}, 1),
-        ({"heart_rate": 115, "respiratory_rate": 26, "spo2": 93, "fio2": 28}, 0.5),
+        ({"heart_rate": 115, "respiratory_rate": 26, "spo2": 93, "on_oxygen": 1}, 0.5),
         ({"heart_rate": 115, "respiratory_rate": 26, "spo2": 93, "fio2": 28, "gcs": 14}, 0),
     ],
 )

@@ -49,6 +49,12 @@ def test_normal_results_do_not_cancel_an_extreme_vital_sign(severe):
     assert risks(VITALS | LABS | severe)["icu"] > 0.05
 
 
+@pytest.mark.parametrize("oxygen", [{"oxygen_flow": 15}, {"fio2": 100}])
+def test_a_saturation_that_needs_full_oxygen_is_a_high_risk_in_any_setting(oxygen):
+    assert min(risks(VITALS | LABS | oxygen, age=70).values()) > 0.05
+    assert risks(VITALS | LABS | {"oxygen_flow": 2}, age=70)["ward"] < 0.01
+
+
 @pytest.mark.parametrize("age", [25, 55, 85])
 @pytest.mark.parametrize("setting", ["emergency", "ward"])
 @pytest.mark.parametrize("before", [{}, LABS, A_DAY | LABS], ids=["alone", "labs", "a calm day"])
