@@ -10,15 +10,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from lightgbm import LGBMRegressor
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, PredefinedSplit, cross_val_predict
 
 from benchmarks.data import nhamcs, physionet, support
 from models.acuity.knn.model import KnnModel
 from models.acuity.model import AcuityModel
 from models.arrays import Floats, Mask
-from models.cohort import Cohort, Dataset
+from models.cohort import Cohort, Dataset, Features, Stat, select_inputs
 from models.serialization import Json
 from models.tasks import LEVELS
 from models.training.plan import Plan
@@ -124,6 +125,17 @@ def report_visits(true: Floats, triage: Floats, answers: Sequence[Answers]) -> N
             row(name, shares, ".1%")
 
 
+def boosted_workload(inpatients: Support, without: Sequence[str] = ()) -> Floats:
+    """TISS by an unconstrained model, which may also learn from which tests a row lacks."""
+    records = inpatients.patients.records
+    preprocessor = select_inputs(records, 48, 10)
+    stats = [[Stat.LAST] * (name not in without) for name in preprocessor.tests]
+    matrix, _ = Features.of(preprocessor.definitions, stats)(preprocessor.transform(records).cohort)
+    learner = LGBMRegressor(num_leaves=12, learning_rate=0.03, n_estimators=300, verbose=-1)
+    folds = PredefinedSplit(np.arange(len(matrix)) % FOLDS)
+    return np.asarray(cross_val_predict(learner, matrix, inpatients.tiss, cv=folds))
+
+
 def report_workload(inpatients: Support, answers: Answers) -> None:
     tiss, consistent = inpatients.tiss, inpatients.consistent
     parts = {"consistent rows": consistent, "the other rows": ~consistent, "all rows": tiss > 0}
@@ -134,6 +146,9 @@ def report_workload(inpatients: Support, answers: Answers) -> None:
     header("Spearman", *(f"{name} ({rows.sum():,})" for name, rows in parts.items()))
     row("`score` and TISS", correlations(answers.score, tiss))
     row("the same, before escalation", correlations(answers.members, tiss))
+    row("one LightGBM model and TISS", correlations(boosted_workload(inpatients), tiss))
+    unmarked = boosted_workload(inpatients, without=("bun", "glucose"))
+    row("the same, without urea and glucose", correlations(unmarked, tiss))
     row("NEWS2 plus SOFA and TISS", correlations(answers.news2 + answers.sofa, tiss))
     row("the study's APACHE III and TISS", correlations(inpatients.apache, tiss))
     row(

@@ -19,7 +19,7 @@ from models.survival.severe_values import SevereValues
 _WIDEST = MaskingRates(0.65, 0.15, 0.25, 0.15, defaults_missing=0.1)
 _ALONE = MaskingRates(0.5, 0.3, 0.35, 0.3, defaults_missing=0.3)
 _WIDE = MaskingRates(0.35, 0.4, 0.5, 0.5, defaults_missing=0.85)
-_NARROW = MaskingRates(0.15, 0.0, 0.6, 0.6, defaults_missing=0.93)
+_NARROW = MaskingRates(0.15, 0.0, 0.4, 0.6, defaults_missing=0.93, one_missing=0.6)
 # Vital signs come alone mostly on arrival, and whoever sends them also tells of a ventilator.
 _BEDSIDE = MaskingRates(0.9, 0.0, 0.4, 0.7, defaults_missing=0.2)
 NARROW_TESTS = 12

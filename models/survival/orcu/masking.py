@@ -19,6 +19,8 @@ class MaskingRates(NamedTuple):
     last_values: float = 0
     # Drops the tests that have a default: their absence reads as normal.
     defaults_missing: float = 0
+    # A panel that is sent usually lacks one test, not half of them.
+    one_missing: float = 0
 
 
 def partial_view(
@@ -37,6 +39,8 @@ def partial_view(
     cohort = keep_groups(cohort, share_kept(rates.tests_missing), np.arange(len(panel)), rng)
     unsent = sample(rates.defaults_missing)[owners(cohort.offsets)]
     cohort = cohort.keep(~(has_default[cohort.test] & unsent))
+    if rates.one_missing:
+        cohort = without_one_test(cohort, sample(rates.one_missing), len(panel), rng)
     last_only = sample(rates.last_values)
     cohort = last_values(cohort, last_only, untimed=last_only & sample(0.5))
     undiagnosed = zip(cohort.conditions, sample(0.4).tolist(), strict=True)
@@ -59,6 +63,12 @@ def keep_groups(cohort: Cohort, share: Floats, group: Ints, rng: Generator) -> C
     """Keep about each record's `share` of the groups of tests, at random."""
     kept = rng.random((len(cohort), group.max(initial=0) + 1), np.float32) < share[:, None]
     return cohort.keep(kept[owners(cohort.offsets), group[cohort.test]])
+
+
+def without_one_test(cohort: Cohort, chosen: Mask, tests: int, rng: Generator) -> Cohort:
+    """Drop one of each chosen record's tests, at random."""
+    drawn = (rng.random((len(cohort), tests), np.float32) * cohort.coverage(tests)).argmax(axis=1)
+    return cohort.keep(cohort.test != np.where(chosen, drawn, -1)[owners(cohort.offsets)])
 
 
 def last_values(cohort: Cohort, chosen: Mask, untimed: Mask) -> Cohort:

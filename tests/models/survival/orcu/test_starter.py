@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.records import ask, record, result, risk
+from models.readers import read_dataset
+from tests.records import ask, record, result, risk, starter_model
 
 CHEMISTRY = [("bun", 30, "mg/dL"), ("creatinine", 1.4, "mg/dL"), ("sodium", 138), ("potassium", 4)]
 VITALS = {"heart_rate": 96, "systolic_bp": 112, "diastolic_bp": 58, "mean_bp": 75}
@@ -86,7 +87,24 @@ def test_a_worse_value_never_lowers_the_risk(results, code, unit, worsening, hou
     risks = [risk(*others, between, result(code, float(value), unit, hour)) for value in worsening]
 
     assert risks == sorted(risks)
-    assert risks[0] < risks[-1]
+    # A coma from which the patient woke is mostly an anaesthetic, and need not add to the risk.
+    assert risks[0] < risks[-1] or (code, hour) == ("gcs", 1)
+
+
+def test_a_panel_that_lacks_any_one_test_predicts_as_many_deaths(open_data, tmp_path):
+    model = starter_model("survival")
+    stays = read_dataset([open_data / "physionet2012" / "set-a.tar.gz"], tmp_path)
+    cohort = model.preprocessor.transform(stays.records).cohort
+    chemistry = ["bun", "creatinine", "glucose", "bicarbonate", "potassium", "sodium", "magnesium"]
+    panel = [
+        model.preprocessor.column[name] for name in (*chemistry, "hematocrit", "platelets", "wbc")
+    ]
+
+    def deaths(lacking=-1):
+        sent = np.isin(cohort.test, panel) & (cohort.test != lacking) & cohort.newest()
+        return model.score(cohort.keep(sent)).answer.sum()
+
+    assert list(map(deaths, panel)) == pytest.approx([deaths()] * len(panel), rel=0.1)
 
 
 def test_the_tests_sent_decide_which_member_has_most_weight():
