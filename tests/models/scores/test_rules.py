@@ -107,9 +107,9 @@ EDGES = {
         change("spo2", 97, 92, 93),
         change("spo2", 100, 93, 94),
     ],
-    "fast or slow pulse with a low pressure": [
+    "slow pulse with a low pressure": ["intermediate", edge("heart_rate", 45, 46, systolic_bp=100)],
+    "fast pulse with a low pressure": [
         "intermediate",
-        edge("heart_rate", 45, 46, systolic_bp=100),
         edge("heart_rate", 111, 110, systolic_bp=100),
         edge("systolic_bp", 100, 101, heart_rate=111),
     ],
@@ -145,7 +145,9 @@ EDGES = {
         edge("heart_rate", 111, 110, lactate=2.1, **THREE),
     ],
     "raised lactate": ["intermediate", edge("lactate", 2.1, 2)],
-    "markedly abnormal vital sign": [
+    "long prothrombin time": ["intermediate", edge("pt", 30, 29)],
+    "low ionised calcium": ["intermediate", edge("ionized_calcium", 0.89, 0.9)],
+    "markedly abnormal result": [
         "intermediate",
         edge("heart_rate", 125, 124),
         edge("respiratory_rate", 9, 10),
@@ -153,11 +155,6 @@ EDGES = {
         edge("diastolic_bp", 130, 129),
         edge("diastolic_bp", 120, 119, systolic_bp=180),
         edge("systolic_bp", 180, 179, diastolic_bp=120),
-    ],
-    "markedly abnormal result": [
-        "intermediate",
-        edge("pt", 30, 29),
-        edge("ionized_calcium", 0.89, 0.9),
         (series("sodium", 121, 136, every=24), series("sodium", 121, 136, every=25)),
         edge("sodium", 151, 150),
         edge("creatinine", 3, 2.9),
