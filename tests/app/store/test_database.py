@@ -1,8 +1,10 @@
 """What the service does when its database is down or busy."""
 
 import secrets
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 
@@ -64,5 +66,8 @@ def test_a_large_upload_on_sqlite_holds_up_no_other_write(installation):
             time.sleep(0.02)
 
     assert client.get(f"/admin/datasets/{uploading.result()}").json()["stays"] == 50_000
-    assert (installation.home / "wardcast.db").stat().st_size > 16 * 2**20
+    # The file's size leaves out the pages that are still in the write-ahead log.
+    with closing(sqlite3.connect(installation.home / "wardcast.db")) as database:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        assert database.execute(size).fetchone()[0] > 16 * 2**20
     assert max(waits) < 3
