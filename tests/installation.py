@@ -5,7 +5,9 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
+from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -129,4 +131,25 @@ class Server:
         self.process, self.installation = process, installation
         self.url = process.await_output(r"listening on (http://\S+),")[1]
         headers = {"Authorization": f"Bearer {installation.admin_key}"}
-        self.client = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        self.client = httpx.Client(
+            base_url=self.url, headers=headers, timeout=120, transport=PerThreadTransport()
+        )
+
+
+class PerThreadTransport(httpx.BaseTransport):
+    """Gives each thread its own connections.
+
+    httpx's shared pool may close an idle connection that it has just given to another thread.
+    """
+
+    _tls = httpx.create_ssl_context()
+
+    def __init__(self):
+        self._transports = defaultdict(lambda: httpx.HTTPTransport(verify=self._tls))
+
+    def handle_request(self, request):
+        return self._transports[threading.get_ident()].handle_request(request)
+
+    def close(self):
+        for transport in self._transports.values():
+            transport.close()
