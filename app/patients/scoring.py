@@ -1,6 +1,6 @@
 """One model's scores for some encounters. A commit needs only those, so the rest is made later."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 from app.serving.model_cache import LoadedModel
@@ -45,11 +45,17 @@ class ScoredRecords:
         self._preprocessed = model.preprocessor.transform(built)
         cohort = self._preprocessed.cohort
         self._answers: list[Answer | Exception] = []
-        # The task's own fields of each reply. With no request, only what alerts have asked for.
+        # The task's own fields of each reply, if a request asked this model.
         self._fields: Sequence[object] = []
+        # What an acuity model's limits, rules and clinical scores say of one record.
+        self.escalation: Callable[[int], EscalationFields]
         if context:
             self._fields = model.replies(cohort)
             scores, self._levels = map(list, zip(*map(_score_and_level, self._fields), strict=True))
+            self.escalation = cast(Sequence[EscalationFields], self._fields).__getitem__
+        elif isinstance(model, AcuityModel):
+            *columns, self.escalation = model.answers_with_escalations(cohort)
+            scores, self._levels = (column.tolist() for column in columns)
         else:
             scores, self._levels = (column.tolist() for column in model.answers(cohort))
         self.summaries = summarize(
@@ -59,15 +65,8 @@ class ScoredRecords:
         if context and (context.query.explain or results > _MAX_DEFERRED_RESULTS):
             self.prepare()
 
-    def escalation(self, index: int) -> EscalationFields:
-        """What an acuity model's limits, rules and clinical scores say of one record."""
-        if not self._fields:
-            model = cast(AcuityModel, self.loaded.model)
-            self._fields = model.escalations(self._preprocessed.cohort, self._levels)
-        return cast(EscalationFields, self._fields[index])
-
     def findings(self, index: int) -> AlertEvidence:
-        """The same, with the record's level and results."""
+        """One record's `escalation`, with its level and results."""
         model = self.loaded.model
         series = model.results(self._preprocessed.cohort).series
         own = series._replace(spans=series.spans[series.offsets[index] : series.offsets[index + 1]])

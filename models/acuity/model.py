@@ -121,14 +121,21 @@ class AcuityModel(Model):
         _, assessed, scores, levels, _ = self._escalated(cohort)
         return scores, levels, np.where(cohort.age >= ADULT, assessed.summary[:, NEWS2], np.nan)
 
+    def answers_with_escalations(
+        self, cohort: Cohort
+    ) -> tuple[Floats, Ints, Callable[[int], EscalationFields]]:
+        """`answers`, and a function that gives the limits' and rules' part of a record's reply."""
+        _, assessed, scores, levels, own_levels = self._escalated(cohort)
+        return scores, levels, self._escalation.fields(cohort, assessed, own_levels.tolist())
+
     def replies(self, cohort: Cohort) -> list[AcuityFields]:
         votes, assessed, scores, levels, own_levels = self._escalated(cohort)
-        escalations = self._escalation.fields(cohort, assessed, own_levels.tolist())
+        escalation_of = self._escalation.fields(cohort, assessed, own_levels.tolist())
         columns = levels.tolist(), scores.tolist(), votes.probabilities.tolist()
-        rows = zip(*columns, self.members(votes, "score"), escalations, strict=True)
+        rows = zip(*columns, self.members(votes, "score"), strict=True)
         replies: list[AcuityFields] = []
-        for record, (level, score, similar, members, escalation) in enumerate(rows):
-            own = votes.method_fields(record)
+        for record, (level, score, similar, members) in enumerate(rows):
+            escalation, own = escalation_of(record), votes.method_fields(record)
             escalation["warnings"] += own.pop("warnings", [])
             replies.append(
                 {
@@ -142,10 +149,6 @@ class AcuityModel(Model):
                 }
             )
         return replies
-
-    def escalations(self, cohort: Cohort, levels: list[int]) -> list[EscalationFields]:
-        """The limits' and rules' part of `replies`, with no vote. `levels` stand for the votes'."""
-        return list(self._escalation.fields(cohort, self._escalation(self.results(cohort)), levels))
 
     def card_fields(self) -> Json:
         return {"cuts": dict(zip(LEVELS[1:], self.cuts.tolist(), strict=True))}

@@ -1,6 +1,6 @@
 """Applies NEWS2, SOFA and a site's limits to a cohort, and words the result for a reply."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import compress
@@ -151,13 +151,15 @@ class Escalation:
 
     def fields(
         self, cohort: Cohort, assessed: Assessment, own_levels: Sequence[int]
-    ) -> Iterator[EscalationFields]:
-        """Each record's part of the reply. `own_levels` are the members', before escalation."""
+    ) -> Callable[[int], EscalationFields]:
+        """Words a record's part of the reply. `own_levels` are the members', before escalation."""
         graded: dict[int, dict[int, int]] = {}
         for record, column, grade in assessed.grades.tolist():
             graded.setdefault(record, {})[column] = grade
-        rows = zip(cohort.age.tolist(), assessed.summary.tolist(), strict=True)
-        for record, (age, (floor, news2, news2_missing, sofa, sofa_missing)) in enumerate(rows):
+        ages, summaries = cohort.age.tolist(), assessed.summary.tolist()
+
+        def of(record: int) -> EscalationFields:
+            age, (floor, news2, news2_missing, sofa, sofa_missing) = ages[record], summaries[record]
             scores: ClinicalScores = {"news2": None, "sofa": None}
             if age >= ADULT:
                 scores["news2"] = _score("news2", news2, news2_missing)
@@ -175,7 +177,9 @@ class Escalation:
             if floor:
                 fields["rules"] += self._rules_met(assessed.met[record], cohort.conditions[record])
                 fields["rules"].sort(key=lambda rule: -LEVELS.index(rule["level"]))
-            yield fields
+            return fields
+
+        return of
 
     def _add_critical(self, fields: EscalationFields, grades: dict[int, int], own: int) -> None:
         by_name = {self._tests[column].name: grade for column, grade in grades.items()}
