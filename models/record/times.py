@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from math import nan
 from zoneinfo import ZoneInfo
 
+from msgspec import to_builtins
+
 from models.errors import InvalidInputError
 
 HOUR, DAY = 3600, 86_400
@@ -84,4 +86,6 @@ def iso(seconds: float | None) -> str | None:
     """The moment in UTC, or None for NaN or None."""
     if seconds is None or seconds != seconds:
         return None
-    return (_EPOCH + timedelta(0, seconds)).isoformat()[:-6] + "Z"
+    # `isoformat` takes several times as long, and every reply has a time.
+    text: str = to_builtins(_EPOCH + timedelta(0, seconds))
+    return text
