@@ -63,7 +63,7 @@ class Answers(NamedTuple):
 
 def answer(model: AcuityModel, cohort: Cohort) -> Floats:
     """The columns of `Answers`."""
-    scores, replies = model.score(cohort), model.replies(cohort)
+    scores, replies = model.score(cohort), list(model.answers(cohort).fields())
     members = np.nansum(scores.weight * scores.member_score, axis=1)
     totals = [[reply["scores"][name]["total"] for reply in replies] for name in ("news2", "sofa")]
     uncapped = replace(model, ceiling=None) if isinstance(model, KnnModel) else model

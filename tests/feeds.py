@@ -107,7 +107,7 @@ def score(document, task="acuity"):
     context = PredictionContext(loaded_starter(task), HL7V2, Query())
     try:
         record = read(document, context.loaded.model.preprocessor)
-        return record.no_age or context.predict([record])[0]
+        return record.no_age or next(context.predict([record]))
     except InvalidInputError as error:
         return error
 

@@ -1,16 +1,17 @@
 """One model's scores for some encounters. A commit needs only those, so the rest is made later."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import cast
 
 from app.serving.model_cache import LoadedModel
 from app.serving.predictor import Answer, PredictionContext, traffic_sample
-from models.acuity.model import AcuityModel
+from models.acuity.model import AcuityAnswers
 from models.cohort.ignored import IgnoredReport
 from models.inference.predict import predict_from
-from models.inference.reply import AcuityFields, EscalationFields, SurvivalFields, Used
+from models.inference.reply import EscalationFields, Used
 from models.inference.summary import summarize
-from models.inference.used import used_results
+from models.inference.used import UsedResults
 from models.record import PatientRecord, Records, RecordsBuilder
 from models.tasks import LEVELS, Level
 
@@ -43,35 +44,28 @@ class ScoredRecords:
         self.loaded, self.context, model = loaded, context, loaded.model
         self._sent, self._records, self._built = sent, records, built
         self._preprocessed = model.preprocessor.transform(built)
-        cohort = self._preprocessed.cohort
+        self._scored = model.answers(self._preprocessed.cohort)
+        self.summaries = summarize(model.preprocessor, built, self._preprocessed, self._scored)
         self._answers: list[Answer | Exception] = []
-        # The task's own fields of each reply, if a request asked this model.
-        self._fields: Sequence[object] = []
-        # What an acuity model's limits, rules and clinical scores say of one record.
-        self.escalation: Callable[[int], EscalationFields]
-        if context:
-            self._fields = model.replies(cohort)
-            scores, self._levels = map(list, zip(*map(_score_and_level, self._fields), strict=True))
-            self.escalation = cast(Sequence[EscalationFields], self._fields).__getitem__
-        elif isinstance(model, AcuityModel):
-            *columns, self.escalation = model.answers_with_escalations(cohort)
-            scores, self._levels = (column.tolist() for column in columns)
-        else:
-            scores, self._levels = (column.tolist() for column in model.answers(cohort))
-        self.summaries = summarize(
-            model.preprocessor, built, self._preprocessed, scores, self._levels
-        )
         results = sum(len(record.keys) for record in sent)
         if context and (context.query.explain or results > _MAX_DEFERRED_RESULTS):
             self.prepare()
 
+    def news2(self, index: int) -> float:
+        """One record's NEWS2, by an acuity model."""
+        return float(cast(AcuityAnswers, self._scored).news2[index])
+
     def findings(self, index: int) -> AlertEvidence:
-        """One record's `escalation`, with its level and results."""
+        """What an acuity model's limits and rules say of one record, with its level and results."""
+        scored = cast(AcuityAnswers, self._scored)
+        level = LEVELS[scored.level[index]]
+        return {**scored.escalation(index), "level": level, "used": self._used.of(index)}
+
+    @cached_property
+    def _used(self) -> UsedResults:
         model = self.loaded.model
         series = model.results(self._preprocessed.cohort).series
-        own = series._replace(spans=series.spans[series.offsets[index] : series.offsets[index + 1]])
-        used, level = used_results(model.preprocessor, self._built, own), self._levels[index]
-        return {**self.escalation(index), "level": LEVELS[level], "used": used}
+        return UsedResults(model.preprocessor, self._built, series)
 
     def answer(self, index: int) -> Answer:
         """One record's reply, or with no request only its traffic sample."""
@@ -95,8 +89,8 @@ class ScoredRecords:
             blanks: list[object] = [{"warnings": []} for _ in self._sent]
             results = predict_from(model, report, True, False, blanks)
             return [Answer(b"", sample) for sample in map(traffic_sample, self._sent, results)]
-        explain = context.query.explain
-        results = predict_from(model, report, context.skips_invalid, explain, self._fields)
+        explain, fields = context.query.explain, self._scored.fields()
+        results = predict_from(model, report, context.skips_invalid, explain, fields)
         return list(map(context.answer, self._sent, context.complete(self._records, results)))
 
     def _answers_one_by_one(self) -> list[Answer | Exception]:
@@ -109,10 +103,3 @@ class ScoredRecords:
             alone.prepare()
             answers += alone._answers
         return answers
-
-
-def _score_and_level(fields: SurvivalFields | AcuityFields) -> tuple[float, int]:
-    if "level" in fields:
-        acuity = cast(AcuityFields, fields)
-        return acuity["score"], LEVELS.index(acuity["level"])
-    return fields["mortality_risk"], int(fields["high_risk"])

@@ -1,7 +1,9 @@
 """A record on its way into an encounter."""
 
-from dataclasses import dataclass, field, replace
 from math import nan
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from app.patients.scoring import AlertEvidence, ScoredRecords
 from app.patients.timelines import StoredEncounter
@@ -14,8 +16,7 @@ from models.record.stay import StayState
 from models.tasks import Task
 
 
-@dataclass(slots=True, eq=False)
-class Submission:
+class Submission(Struct, eq=False):
     """A record to store, and what became of it."""
 
     record: PatientRecord
@@ -31,7 +32,7 @@ class Submission:
     attempts: int = 0
     error: Exception | None = None
     # The encounters that it changed, its own last.
-    encounters: list[StoredEncounter] = field(default_factory=list)
+    encounters: list[StoredEncounter] = []
     # Its encounter after it: the number of the last message, the facts, and the record to score.
     number: int = 0
     state: StayState | None = None
@@ -39,10 +40,10 @@ class Submission:
     # Whether it said something new of a patient who is on a board, and so may raise an alert.
     is_watched: bool = False
     # By active model, its scores. If it has an acuity, that model's records and its index there.
-    summaries: dict[Task, Summary | None] = field(default_factory=dict)
+    summaries: dict[Task, Summary | None] = {}
     acuity: tuple[ScoredRecords, int] | None = None
     # The same for the answer to the request, or for a feed's results each model's traffic sample.
-    answers: list[tuple[ScoredRecords, int]] = field(default_factory=list)
+    answers: list[tuple[ScoredRecords, int]] = []
 
     def as_scored(self) -> PatientRecord:
         """The record, with its encounter's age if it came without one."""
@@ -54,10 +55,7 @@ class Submission:
         return self.acuity[0].findings(self.acuity[1]) if self.acuity else None
 
     def news2(self) -> float:
-        score = (
-            self.acuity[0].escalation(self.acuity[1])["scores"]["news2"] if self.acuity else None
-        )
-        return score["total"] if score else nan
+        return self.acuity[0].news2(self.acuity[1]) if self.acuity else nan
 
     def reset(self) -> None:
         self.error = self.full_record = self.acuity = None

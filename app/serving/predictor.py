@@ -1,6 +1,6 @@
 """From a request's body to its answers, in an API process, its subprocess or the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -12,9 +12,10 @@ from app.formats.format import Format
 from app.formats.native import JSON, join_batch, split_batch
 from app.serving.model_cache import LoadedModel
 from models.catalogue import ObservationKey
+from models.cohort.ignored import IgnoredReport
 from models.errors import ErrorDetail, InvalidInputError, WardcastError
 from models.inference import Reply
-from models.inference.predict import predict
+from models.inference.predict import predict_from
 from models.inference.reply import Used
 from models.record import PatientRecord
 from models.record.registration import PatientId
@@ -144,14 +145,16 @@ class PredictionContext(NamedTuple):
             Answer(item.content) if index % step else item for index, item in enumerate(answers)
         ]
 
-    def predict(self, records: Sequence[PatientRecord]) -> list[Reply | InvalidInputError]:
+    def predict(self, records: Sequence[PatientRecord]) -> Iterator[Reply | InvalidInputError]:
         records, built = self.loaded.build(records)
-        results = predict(self.loaded.model, built, self.skips_invalid, self.query.explain)
+        model = self.loaded.model
+        report = IgnoredReport(model.preprocessor, built)
+        results = predict_from(model, report, self.skips_invalid, self.query.explain)
         return self.complete(records, results)
 
     def complete(
-        self, records: Sequence[PatientRecord], results: list[Reply | InvalidInputError]
-    ) -> list[Reply | InvalidInputError]:
+        self, records: Sequence[PatientRecord], results: Iterable[Reply | InvalidInputError]
+    ) -> Iterator[Reply | InvalidInputError]:
         """Add the model's name, and what was said of the records that `LoadedModel.build` gave."""
         for record, result in zip(records, results, strict=True):
             if isinstance(result, dict):
@@ -159,7 +162,7 @@ class PredictionContext(NamedTuple):
                 result["ignored"] += record.ignored
                 result["model"] = self.loaded.label
                 result["warnings"] += self.loaded.warnings
-        return results
+            yield result
 
     def answer(self, record: PatientRecord, result: Reply | InvalidInputError) -> Answer:
         """The result in the caller's format, with its sample for the traffic counts."""

@@ -1,9 +1,9 @@
 """The base class of the acuity models."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, ClassVar, TypedDict
 
 import numpy as np
@@ -13,7 +13,7 @@ from pydantic import Field
 from models.arrays import Floats, Ints
 from models.cohort import Cohort
 from models.cohort.preprocessing import ADULT
-from models.inference import Model, Scores
+from models.inference import Answers, Model, Scores
 from models.inference.reply import AcuityFields, EscalationFields, Finding
 from models.scores.escalation import Assessment, Escalation, with_escalation_inputs
 from models.scores.kernels import FLOOR, NEWS2
@@ -53,6 +53,16 @@ class AcuityScores(Scores):
     probabilities: Floats
     # An index into LEVELS.
     level: Ints
+
+
+@dataclass(slots=True)
+class AcuityAnswers(Answers):
+    """Answers, with what the limits, rules and clinical scores say of each record."""
+
+    # Gives their part of one record's reply.
+    escalation: Callable[[int], EscalationFields]
+    # NaN for a child.
+    news2: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,42 +123,34 @@ class AcuityModel(Model):
         members = votes.distance, votes.weight, votes.member_score
         return AcuityScores(score, *members, votes.probabilities, level)
 
-    def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
-        return self._escalated(cohort)[2:4]
-
-    def answers_with_news2(self, cohort: Cohort) -> tuple[Floats, Ints, Floats]:
-        """`answers`, and each record's NEWS2, which is NaN for a child."""
-        _, assessed, scores, levels, _ = self._escalated(cohort)
-        return scores, levels, np.where(cohort.age >= ADULT, assessed.summary[:, NEWS2], np.nan)
-
-    def answers_with_escalations(
-        self, cohort: Cohort
-    ) -> tuple[Floats, Ints, Callable[[int], EscalationFields]]:
-        """`answers`, and a function that gives the limits' and rules' part of a record's reply."""
-        _, assessed, scores, levels, own_levels = self._escalated(cohort)
-        return scores, levels, self._escalation.fields(cohort, assessed, own_levels.tolist())
-
-    def replies(self, cohort: Cohort) -> list[AcuityFields]:
+    def answers(self, cohort: Cohort) -> AcuityAnswers:
         votes, assessed, scores, levels, own_levels = self._escalated(cohort)
-        escalation_of = self._escalation.fields(cohort, assessed, own_levels.tolist())
+        escalation = self._escalation.fields(cohort, assessed, own_levels.tolist())
+        fields = partial(self._fields, votes, scores, levels, escalation)
+        news2 = np.where(cohort.age >= ADULT, assessed.summary[:, NEWS2], np.nan)
+        return AcuityAnswers(scores, levels, fields, escalation, news2)
+
+    def _fields(
+        self,
+        votes: Votes,
+        scores: Floats,
+        levels: Ints,
+        escalation_of: Callable[[int], EscalationFields],
+    ) -> Iterator[AcuityFields]:
         columns = levels.tolist(), scores.tolist(), votes.probabilities.tolist()
         rows = zip(*columns, self.members(votes, "score"), strict=True)
-        replies: list[AcuityFields] = []
         for record, (level, score, similar, members) in enumerate(rows):
             escalation, own = escalation_of(record), votes.method_fields(record)
             escalation["warnings"] += own.pop("warnings", [])
-            replies.append(
-                {
-                    "level": LEVELS[level],
-                    "score": score,
-                    "probabilities": _split_by_level(score),
-                    "similar_patients": dict(zip(LEVELS, similar, strict=True)),
-                    "members": members,
-                    **escalation,
-                    **own,
-                }
-            )
-        return replies
+            yield {
+                "level": LEVELS[level],
+                "score": score,
+                "probabilities": _split_by_level(score),
+                "similar_patients": dict(zip(LEVELS, similar, strict=True)),
+                "members": members,
+                **escalation,
+                **own,
+            }
 
     def card_fields(self) -> Json:
         return {"cuts": dict(zip(LEVELS[1:], self.cuts.tolist(), strict=True))}

@@ -36,8 +36,9 @@ class IgnoredReport:
     """What a preprocessor left out, and the resulting warnings."""
 
     def __init__(
-        self, preprocessor: Preprocessor, records: Records, preprocessed: Preprocessed
+        self, preprocessor: Preprocessor, records: Records, preprocessed: Preprocessed | None = None
     ) -> None:
+        preprocessed = preprocessed or preprocessor.transform(records)
         self._preprocessor, self.records, self.preprocessed = preprocessor, records, preprocessed
         self._reason, self._as_of = preprocessed.reason, preprocessed.as_of
         # By record: its unused observations, and its newest of each key and kind.

@@ -2,5 +2,5 @@
 
 from models.inference.ensemble import Ensemble
 from models.inference.forest import Forest
-from models.inference.model import Model, Scores
+from models.inference.model import Answers, Model, Scores
 from models.inference.reply import Acuity, Reply, Survival

@@ -1,7 +1,7 @@
 """The base class of every frozen model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -29,6 +29,18 @@ class Scores:
     member_score: Floats
 
 
+@dataclass(slots=True)
+class Answers:
+    """A model's answer for each record, whose replies are made only when they are asked for."""
+
+    # The risk of death, or the acuity score.
+    score: Floats
+    # 1 for a high risk, or an index into LEVELS.
+    level: Ints
+    # Gives the task's own fields of each record's reply.
+    fields: Callable[[], Iterator[SurvivalFields | AcuityFields]]
+
+
 @dataclass(frozen=True, eq=False)
 class Model(ABC):
     """A trained model as plain data. Serving one needs no learning library."""
@@ -46,12 +58,8 @@ class Model(ABC):
         """Score a preprocessed cohort."""
 
     @abstractmethod
-    def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
-        """Each record's answer, and its level: an index into LEVELS, or 1 for a high risk."""
-
-    @abstractmethod
-    def replies(self, cohort: Cohort) -> Sequence[SurvivalFields | AcuityFields]:
-        """The task's own fields of each record's reply."""
+    def answers(self, cohort: Cohort) -> Answers:
+        """Answer a preprocessed cohort."""
 
     def results(self, cohort: Cohort) -> Cohort:
         """The results that the answer rests on, which may include derived ones."""
@@ -66,19 +74,18 @@ class Model(ABC):
         """The task's own part of the card."""
         return {}
 
-    def members(self, scores: Scores, field: str) -> list[list[Any]]:
+    def members(self, scores: Scores, field: str) -> Iterator[list[Any]]:
         """The `members` of each record's reply, their scores under the name `field`."""
-        names = self.ensemble.names
-        columns = scores.distance.tolist(), scores.weight.tolist(), scores.member_score.tolist()
-        return [
-            [
-                {
-                    "name": name,
-                    "distance": distance,
-                    "weight": weight,
-                    field: score if weight else None,
-                }
-                for name, distance, weight, score in zip(names, *row, strict=True)
-            ]
-            for row in zip(*columns, strict=True)
+        blanks: list[Json] = [
+            {"name": name, "distance": None, "weight": 0.0, field: None}
+            for name in self.ensemble.names
         ]
+        for record in range(len(scores.weight)):
+            members = list(map(dict.copy, blanks))
+            for member, distance in zip(members, scores.distance[record].tolist(), strict=True):
+                member["distance"] = distance
+            for at, weight in enumerate(scores.weight[record].tolist()):
+                if weight:
+                    members[at]["weight"] = weight
+                    members[at][field] = scores.member_score.item(record, at)
+            yield members

@@ -1,6 +1,6 @@
 """Turns records into replies, for every transport."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from typing import cast
 
 from models.cohort import Preprocessor
@@ -10,7 +10,7 @@ from models.inference.explanation import drivers
 from models.inference.late import late_warning
 from models.inference.model import Model
 from models.inference.reply import Reply
-from models.inference.used import used_results
+from models.inference.used import UsedResults
 from models.record import Records, iso
 from models.record.times import HOUR
 from models.record.validation import MAX_ERRORS
@@ -22,8 +22,8 @@ def predict(
     model: Model, records: Records, skip_invalid: bool, explain: bool = False
 ) -> list[Reply | InvalidInputError]:
     """A reply for each record, or the error that refuses it."""
-    report = IgnoredReport(model.preprocessor, records, model.preprocessor.transform(records))
-    return predict_from(model, report, skip_invalid, explain)
+    report = IgnoredReport(model.preprocessor, records)
+    return list(predict_from(model, report, skip_invalid, explain))
 
 
 def predict_from(
@@ -31,31 +31,29 @@ def predict_from(
     report: IgnoredReport,
     skip_invalid: bool,
     explain: bool,
-    fields: Sequence[object] | None = None,
-) -> list[Reply | InvalidInputError]:
-    """The same, for a caller that also reads the report of the model's preprocessor.
+    fields: Iterable[object] | None = None,
+) -> Iterator[Reply | InvalidInputError]:
+    """The same from the report of the model's preprocessor, each made when it is asked for.
 
-    `fields` are the model's `replies`, if it has given them already. They are filled in.
+    `fields` are those of the model's `answers`, if it has given them already.
     """
     preprocessor, records = model.preprocessor, report.records
     cohort, _, as_of = report.preprocessed
     read = model.results(cohort).series
-    offsets, tests = read.offsets.tolist(), read.test.tolist()
-    used = used_results(preprocessor, records, read)
+    used, tests = UsedResults(preprocessor, records, read), read.test.tolist()
     ages, moments = records.age.tolist(), as_of.tolist()
     share, valid_seconds = preprocessor.shares.__getitem__, model.valid_hours * HOUR
 
-    results: list[Reply | InvalidInputError] = []
     # The model gives the task's own fields, and the loop adds those that all replies have.
-    for record, reply in enumerate(cast(list[Reply], fields or model.replies(cohort))):
-        start, stop = offsets[record], offsets[record + 1]
+    for record, reply in enumerate(cast(Iterable[Reply], fields or model.answers(cohort).fields())):
+        start, stop = used.offsets[record : record + 2]
         conditions, ignored = cohort.conditions[record], report.ignored(record)
         usable = start < stop or bool(conditions)
         if refusal := _refusal(preprocessor, ages[record], usable, ignored, skip_invalid):
-            results.append(refusal)
+            yield refusal
             continue
         reply["completeness"] = round(sum(map(share, tests[start:stop]), 0.0), 3)
-        reply["used"] = used[start:stop]
+        reply["used"] = used.of(record)
         reply["used_diagnoses"] = []
         for _, diagnosis, _ in conditions:
             reply["used_diagnoses"].append({"code": diagnosis.code, "system": diagnosis.system})
@@ -66,8 +64,7 @@ def predict_from(
         reply["as_of"] = iso(moments[record])
         if explain:
             reply["drivers"] = drivers(model, cohort, record)
-        results.append(reply)
-    return results
+        yield reply
 
 
 def _refusal(

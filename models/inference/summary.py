@@ -1,11 +1,11 @@
 """A record's answer, with none of a reply's details."""
 
-from collections.abc import Iterable
 from math import isnan
 
 from msgspec import Struct
 
 from models.cohort.preprocessing import Preprocessed, Preprocessor
+from models.inference.model import Answers
 from models.record import Records
 
 
@@ -20,15 +20,12 @@ class Summary(Struct, gc=False):
 
 
 def summarize(
-    preprocessor: Preprocessor,
-    records: Records,
-    preprocessed: Preprocessed,
-    scores: Iterable[float],
-    levels: Iterable[int],
+    preprocessor: Preprocessor, records: Records, preprocessed: Preprocessed, answers: Answers
 ) -> list[Summary | None]:
     """Each record's summary, or None if `predict` refuses it even with bad values skipped."""
-    scorable = preprocessor.can_score(records, preprocessed.cohort).tolist()
-    rows = zip(scorable, preprocessed.as_of.tolist(), scores, levels, strict=True)
+    scorable = preprocessor.can_score(records, preprocessed.cohort)
+    columns = scorable, preprocessed.as_of, answers.score, answers.level
+    rows = zip(*(column.tolist() for column in columns), strict=True)
     return [
         Summary(None if isnan(as_of) else as_of, score, level) if is_scorable else None
         for is_scorable, as_of, score, level in rows

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -90,8 +89,7 @@ class EarlierResults(Struct, gc=False):
 _UNREGISTERED = Registration()
 
 
-@dataclass(slots=True)
-class PatientRecord:
+class PatientRecord(Struct):
     """One patient's data. Times are seconds since 1970, or NaN."""
 
     age: float
@@ -118,12 +116,12 @@ class PatientRecord:
     # What the reader left out that is neither a result nor a diagnosis.
     ignored: Sequence[ErrorDetail] = ()
     # By the index of their observation.
-    remarks: Mapping[int, Remark] = field(default_factory=dict)
+    remarks: Mapping[int, Remark] = {}
     # Whatever else the format's writer needs for its reply.
     context: object = None
     registration: Registration = _UNREGISTERED
     # By the index of a correction or a retraction, when it was issued.
-    issued: Mapping[int, float] = field(default_factory=dict)
+    issued: Mapping[int, float] = {}
     # If the age is NaN, the error for a record that has no stored one to take.
     no_age: InvalidInputError | None = None
     earlier: EarlierResults | None = None

@@ -1,8 +1,9 @@
 """The base class of the survival models."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numba import njit
@@ -11,7 +12,7 @@ from models.arrays import Floats, Ints, Mask
 from models.catalogue import Definition
 from models.cohort import Cohort
 from models.cohort.series import STOP, TEST
-from models.inference import Model, Scores
+from models.inference import Answers, Model, Scores
 from models.inference.reply import SurvivalFields
 from models.scores.severity import severity, severity_limits
 from models.serialization import Json, require
@@ -108,9 +109,11 @@ class SurvivalModel(Model):
     def high_risk(self, scores: SurvivalScores) -> Mask:
         return scores.answer >= self._thresholds[scores.setting]
 
-    def answers(self, cohort: Cohort) -> tuple[Floats, Ints]:
+    def answers(self, cohort: Cohort) -> Answers:
         scores = self.score(cohort)
-        return scores.answer, self.high_risk(scores).astype(np.int64)
+        high_risk = self.high_risk(scores)
+        fields = partial(self._fields, scores, high_risk)
+        return Answers(scores.answer, high_risk.astype(np.int64), fields)
 
     def card_fields(self) -> Json:
         rows = zip(SETTINGS, self.offsets, self._thresholds.tolist(), strict=True)
@@ -118,23 +121,20 @@ class SurvivalModel(Model):
         threshold = settings["icu"]["threshold"]
         return {"threshold": threshold, "base_rate": self.base_rate, "settings": settings}
 
-    def replies(self, cohort: Cohort) -> list[SurvivalFields]:
-        scores = self.score(cohort)
-        columns = scores.answer, self.high_risk(scores), scores.setting, scores.by_setting
+    def _fields(self, scores: SurvivalScores, is_high: Mask) -> Iterator[SurvivalFields]:
+        columns = scores.answer, is_high, scores.setting, scores.by_setting
+        rows = zip(*(column.tolist() for column in columns), strict=True)
         members = self.members(scores, "mortality_risk")
-        rows = zip(*(column.tolist() for column in columns), members, strict=True)
-        return [
-            {
+        for risk, high_risk, setting, by_setting in rows:
+            yield {
                 "mortality_risk": risk,
                 "survival_probability": 1 - risk,
                 "high_risk": high_risk,
                 "setting": _SETTING_NAMES[setting],
                 "mortality_risk_by_setting": dict(zip(SETTINGS, by_setting, strict=True)),
-                "members": members,
+                "members": next(members),
                 "warnings": [],
             }
-            for risk, high_risk, setting, by_setting, members in rows
-        ]
 
     @cached_property
     def _shifts(self) -> Floats:

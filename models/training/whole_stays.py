@@ -22,7 +22,8 @@ def by_time_in_stay(model: Model, moments: Moments) -> list[Json]:
     """Performance in each span of the stay, by each stay's first moment in it."""
     records, died = moments.dataset.records, moments.dataset.stays.died
     cohort = model.preprocessor.transform(records).cohort
-    (risk, level), scorable = model.answers(cohort), model.preprocessor.can_score(records, cohort)
+    scored, scorable = model.answers(cohort), model.preprocessor.can_score(records, cohort)
+    risk, level = scored.score, scored.level
     rows = []
     for span in ((0, HOURS), *LATER_SPANS):
         within = (moments.hours > span[0]) & (moments.hours <= (span[1] or np.inf))

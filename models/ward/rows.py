@@ -43,7 +43,7 @@ def assess(
 ) -> list[Json]:
     """A row for each record. `identities` has each one's `id`, and any encounter and ward."""
     preprocessor = models["acuity"].preprocessor
-    report = IgnoredReport(preprocessor, records, preprocessor.transform(records))
+    report = IgnoredReport(preprocessor, records)
     intensive_tests = {
         test.name
         for test in preprocessor.definitions

@@ -136,9 +136,11 @@ class MomentScorer:
             return cohort, as_of, answered
 
         cohort, survival_as_of, answered = read(self.survival, conditions[0])
-        survival = [column * answered for column in self.survival.answers(cohort)]
+        risk = self.survival.answers(cohort)
+        survival = [column * answered for column in (risk.score, risk.level)]
         cohort, as_of, answered = read(self.acuity, conditions[1])
-        acuity = [column * answered for column in self.acuity.answers_with_news2(cohort)]
+        need = self.acuity.answers(cohort)
+        acuity = [column * answered for column in (need.score, need.level, need.news2)]
         # `unscored` is for an age that the model refuses, and no such stay is followed.
         unscored = np.zeros(len(records))
         return [np.where(np.isnan(as_of), survival_as_of, as_of), *survival, *acuity, unscored]

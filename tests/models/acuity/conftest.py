@@ -92,6 +92,6 @@ def ask(model):
     def ask(age=40, diagnoses=(), model=model, **results):
         preprocessed = model.preprocessor.transform(records_of([(age, diagnoses, results)]))
         assert not preprocessed.reason.any(), "the model left a result out"
-        return model.replies(preprocessed.cohort)[0]
+        return next(model.answers(preprocessed.cohort).fields())
 
     return ask

@@ -37,7 +37,7 @@ def run(tmp_path):
         comparisons = Comparisons(baseline, by)
         dataset = read_dataset(tables, tmp_path / "scratch", mapping, named=comparisons.named)
         model = starter_model(task)
-        answers = model.answers(model.preprocessor.transform(dataset.records).cohort)[0]
+        answers = model.answers(model.preprocessor.transform(dataset.records).cohort).score
         return evaluate(model, dataset, Options(hours=hours), b"", comparisons), answers
 
     return run

@@ -16,7 +16,7 @@ def test_a_summary_has_the_replys_answer_and_is_none_for_a_refused_record(task):
     replies = predict(model, records, skip_invalid=True)
     preprocessed = model.preprocessor.transform(records)
     answers = model.answers(preprocessed.cohort)
-    well, ill, child, unusable = summarize(model.preprocessor, records, preprocessed, *answers)
+    well, ill, child, unusable = summarize(model.preprocessor, records, preprocessed, answers)
 
     field = "mortality_risk" if task == "survival" else "score"
     assert well == Summary(None, replies[0][field], 0)

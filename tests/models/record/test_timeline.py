@@ -1,11 +1,11 @@
 """How messages add up, with no database in the way."""
 
-from dataclasses import replace
 from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from app.formats.native import JSON
 from app.serving.predictor import PredictionContext, Query
@@ -36,7 +36,7 @@ def message(*observations, statuses=None, issued=None, zoned=None, retracted=Fal
 
 
 def answer(full, task="acuity"):
-    return PredictionContext(MODELS[task], JSON, Query(invalid="skip")).predict([full])[0]
+    return next(PredictionContext(MODELS[task], JSON, Query(invalid="skip")).predict([full]))
 
 
 class Feed:

@@ -191,7 +191,7 @@ def test_no_partial_record_loses_its_flag(far_out):
 
     for records in views_of(stays.records, 1).values():
         cohort = old.preprocessor.transform(records).cohort
-        before, after = old.answers(cohort)[1], new.answers(cohort)[1]
+        before, after = old.answers(cohort).level, new.answers(cohort).level
         assert before.any()
         assert np.all(after >= before)
 

@@ -64,13 +64,15 @@ def test_bulk_equals_one_by_one(model, make_ward, make_records):
         for index, (age, codes, vitals) in enumerate(make_ward(60, seed=2).patients)
     ]
     cohort = model.preprocessor.transform(make_records(patients)).cohort
-    singly = [model.replies(cohort.take(np.array([row])))[0] for row in range(len(cohort))]
-    assert model.replies(cohort) == singly
+    singly = [
+        next(model.answers(cohort.take(np.array([row]))).fields()) for row in range(len(cohort))
+    ]
+    assert list(model.answers(cohort).fields()) == singly
     assert {bool(reply["findings"]) for reply in singly} == {True, False}
 
 
 def test_the_score_is_the_weighted_mean_of_the_members_and_the_expected_level(model, cohort):
-    replies = [reply for reply in model.replies(cohort) if not reply["rules"]]
+    replies = [reply for reply in model.answers(cohort).fields() if not reply["rules"]]
     assert len(replies) > 120
     for reply in replies:
         voting = [member for member in reply["members"] if member["weight"]]
@@ -148,7 +150,7 @@ def test_serving_imports_no_learning_library():
 
 
 def test_the_cuts_on_the_card_give_each_level(model, cohort):
-    cuts, replies = model.card_fields()["cuts"], model.replies(cohort)
+    cuts, replies = model.card_fields()["cuts"], list(model.answers(cohort).fields())
     assert len({reply["level"] for reply in replies}) == 4
     for reply in replies:
         reached = [level for level, cut in cuts.items() if reply["score"] >= cut]

@@ -134,7 +134,8 @@ def test_a_lopsided_candidate_is_kept_only_if_every_other_has_a_defect(table):
     assert (last["eliminated"], fitted.details_["chosen"], fitted.model_.caveat) == (None, 2, None)
 
     model = Pas(candidates=(lopsided,)).fit(table).model_
-    reply = model.replies(model.preprocessor.transform(table.take(np.arange(1))).cohort)[0]
+    first = model.preprocessor.transform(table.take(np.arange(1))).cohort
+    reply = next(model.answers(first).fields())
     assert "lopsided" in reply["warnings"][1]
 
 
