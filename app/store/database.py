@@ -26,8 +26,9 @@ class Database:
     def __init__(self, settings: Settings, lock_seconds: float | None = None) -> None:
         self.url = _url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = (_sqlite if self.is_sqlite else _postgresql)(self.url, lock_seconds)
-        self._by_key = self.engine if self.is_sqlite else _postgresql(self.url, lock_seconds, True)
+        open_engine = _sqlite if self.is_sqlite else _postgresql
+        self.engine = open_engine(self.url, lock_seconds, by_key=False)
+        self._by_key = open_engine(self.url, lock_seconds, by_key=True)
         self._connecting, self._writing = CircuitBreaker(), LastFault()
         self._locking = defaultdict[str | None, CircuitBreaker](CircuitBreaker)
 
@@ -45,17 +46,14 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self, lock: str | None = None) -> Iterator[Connection]:
-        """A transaction. Those that name the same lock run one at a time, in every process."""
-        with self.read() as connection, self._writing.noted(), connection.begin():
+    def write(self, lock: str | None = None, by_key: bool = False) -> Iterator[Connection]:
+        """A transaction. Those that name the same lock run one at a time, in every process.
+
+        With `by_key`, PostgreSQL commits each statement as it runs, and so holds no lock between.
+        """
+        with self.read(by_key) as connection, self._writing.noted(), connection.begin():
             with self._locking[None if self.is_sqlite else lock].guarded():
                 self._lock(connection, lock)
-            yield connection
-
-    @contextmanager
-    def write_at_once(self) -> Iterator[Connection]:
-        """A connection that commits each statement as it runs, and so holds no lock between."""
-        with self.read(by_key=True) as connection, self._writing.noted():
             yield connection
 
     def close(self) -> None:
@@ -87,7 +85,7 @@ def _url(settings: Settings) -> URL:
     )
 
 
-def _sqlite(url: URL, lock_seconds: float | None) -> Engine:
+def _sqlite(url: URL, lock_seconds: float | None, by_key: bool) -> Engine:
     engine = create_engine(
         url,
         # Errors would otherwise quote their parameters, which may be patient data.
@@ -108,11 +106,14 @@ def _sqlite(url: URL, lock_seconds: float | None) -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         # A deleted dataset must not linger in the file's free pages.
         connection.execute("PRAGMA secure_delete = ON")
+        if by_key:
+            # Otherwise each commit of a feed makes a temporary file, to undo its statements from.
+            connection.execute("PRAGMA temp_store = MEMORY")
 
     return engine
 
 
-def _postgresql(url: URL, lock_seconds: float | None, by_key: bool = False) -> Engine:
+def _postgresql(url: URL, lock_seconds: float | None, by_key: bool) -> Engine:
     # Imported here, so that an installation on SQLite does not load psycopg.
     from app.store.postgresql import open_engine
 

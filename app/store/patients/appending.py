@@ -48,13 +48,12 @@ def append(
     `on_commit` is called as the wait for the disk begins.
     """
     rows = {table: values for table, values in rows.items() if values}
-    if database.is_sqlite:
-        with database.write() as connection:
-            won = _append_to_sqlite(connection.connection.cursor(), changes, rows)
-            on_commit()
-            return won
-    with database.write_at_once() as connection:
-        return _append_to_postgresql(connection, changes, rows, on_commit)
+    with database.write(by_key=True) as connection:
+        if not database.is_sqlite:
+            return _append_to_postgresql(connection, changes, rows, on_commit)
+        won = _append_to_sqlite(connection.connection.cursor(), changes, rows)
+        on_commit()
+        return won
 
 
 def _append_to_sqlite(
