@@ -6,7 +6,7 @@ from app.api.service import Service
 from app.formats.cds.call import NoCardError
 from app.formats.cds.cards import with_danger, without_acuity, without_risk
 from app.formats.format import Format
-from app.serving.predictor import PredictionContext, Query
+from app.serving.predictor import Query
 from app.store.credentials.callers import Caller
 from models.errors import InvalidInputError, UnavailableError
 from models.serialization import Json
@@ -18,9 +18,7 @@ async def cards(
 ) -> list[Json]:
     async def ask(task: Task, query: Query) -> Json | NoCardError | InvalidInputError:
         """Each model reads the call for itself, since each knows other tests."""
-        context = PredictionContext(
-            await service.model_cache.get(task, query.version), format, query
-        )
+        context = await service.context(task, format, query)
         try:
             answer = await service.answer(context, body, False, caller)
         except NoCardError as error:

@@ -15,11 +15,13 @@ from app.auth.oidc import IdentityProvider
 from app.auth.oidc_settings import OidcSettings
 from app.auth.refusals import RefusalLog, RefusedRequest
 from app.errors import ForbiddenError
+from app.formats.format import Format
 from app.formats.hl7v2.feed import read_feed
 from app.logs import log, log_failure
 from app.monitoring.traffic import TrafficCounter
 from app.patients.feed import SENDER, Feed
 from app.patients.recorder import Recorder
+from app.serving import predictor
 from app.serving.batcher import MicroBatcher
 from app.serving.large_requests import LARGE_BODY, LargeRequestPool, is_large
 from app.serving.model_cache import ModelCache
@@ -33,6 +35,7 @@ from app.store.patients import deliveries
 from app.store.site import SITE_LOCK
 from models.errors import InvalidInputError, UnavailableError
 from models.record import PatientRecord
+from models.tasks import Task
 
 _POLL_SECONDS = 0.5
 # How long a request may wait for a lock in the database.
@@ -54,10 +57,16 @@ class Service:
         self.large_requests = LargeRequestPool()
         self.traffic = TrafficCounter(self.database)
         self.recorder = Recorder(
-            self.database, self.model_cache, self.traffic.add, settings.destinations
+            self.database, self.model_cache, self.traffic, settings.destinations
         )
         self.failing_deliveries: dict[str, int] = dict.fromkeys(settings.destinations, 0)
         self.feed = Feed(self.database, self._read_feed, self._record_feed)
+
+    async def context(
+        self, task: Task, format: Format, query: predictor.Query
+    ) -> PredictionContext:
+        loaded = await self.model_cache.get(task, query.version)
+        return PredictionContext(loaded, format, query, self.traffic.has_room(task))
 
     async def answer(
         self, context: PredictionContext, body: bytes, batch: bool, caller: Caller

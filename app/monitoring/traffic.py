@@ -34,12 +34,15 @@ class TrafficCounter:
         self._added, self._flushed = dict.fromkeys(TASKS, 0), dict.fromkeys(TASKS, 0)
         self._last_total = self._deferrals = 0
 
+    def has_room(self, task: Task) -> bool:
+        """Whether a sample would be kept, and so is worth making."""
+        return len(self._pending[task]) < _MAX_RECORDS
+
     def add(self, model: Model, answers: Collection[Answer]) -> None:
         self._added[model.task] += len(answers)
-        pending = self._pending[model.task]
         for _, sample in answers:
-            if sample and len(pending) < _MAX_RECORDS:
-                pending.append((model.preprocessor, sample))
+            if sample and self.has_room(model.task):
+                self._pending[model.task].append((model.preprocessor, sample))
 
     def tick(self) -> None:
         total = sum(self._added.values())
@@ -52,7 +55,8 @@ class TrafficCounter:
         with self._lock:
             for task, pending in self._pending.items():
                 # Taken off the front, since requests go on adding at the back meanwhile.
-                if samples := [pending.popleft() for _ in range(len(pending))]:
+                samples = [pending.popleft() for _ in range(len(pending))]
+                if samples or self._added[task] > self._flushed[task]:
                     self._store(task, samples[-limit:])
 
     def _store(self, task: Task, samples: list[tuple[Preprocessor, TrafficSample]]) -> None:

@@ -6,8 +6,9 @@ with each message. No reply is sent before its group is committed.
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from math import nan
+from typing import Protocol
 
 from app.patients.group import GroupCommit, OnCommit
 from app.patients.scoring import ScoredRecords
@@ -24,6 +25,7 @@ from models.inference import Model
 from models.record import PatientRecord
 from models.record.registration import Registration, StayEvent
 from models.record.stay import StayState
+from models.tasks import TASKS, Task
 
 _MAX_GROUP = 128
 # The turns of the event loop from a finished request to the arrival of the next.
@@ -33,6 +35,14 @@ _MAX_WAITING = 25_000
 _MAX_ATTEMPTS = 100
 
 
+class Traffic(Protocol):
+    """The counts of live traffic."""
+
+    def has_room(self, task: Task) -> bool: ...
+
+    def add(self, model: Model, answers: Collection[Answer]) -> None: ...
+
+
 class Recorder:
     """Hands the waiting messages to one thread, a group at a time."""
 
@@ -40,11 +50,11 @@ class Recorder:
         self,
         database: Database,
         model_cache: ModelCache,
-        count_traffic: Callable[[Model, Collection[Answer]], None],
+        traffic: Traffic,
         destinations: Sequence[Destination] = (),
     ) -> None:
         self._database, self._model_cache = database, model_cache
-        self._count_traffic, self._destinations = count_traffic, destinations
+        self._traffic, self._destinations = traffic, destinations
         self.timelines = TimelineCache()
         self._waiting: list[tuple[Submission, asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
@@ -64,13 +74,15 @@ class Recorder:
 
     async def record(self, records: Sequence[PatientRecord], caller: Caller) -> None:
         """Store the records of a feed's message. The first refusal is raised."""
-        submissions = [Submission(record, caller) for record in records]
+        is_sampled = any(map(self._traffic.has_room, TASKS))
+        submissions = [Submission(record, caller, is_sampled=is_sampled) for record in records]
         await self._submit(submissions)
         for submission in submissions:
             if submission.error:
                 raise submission.error
             for scored, index in submission.answers:
-                self._count_traffic(scored.loaded.model, [scored.answer(index)])
+                answer = scored.answer(index) if is_sampled else Answer(b"")
+                self._traffic.add(scored.loaded.model, [answer])
 
     async def add_events(
         self, id: str, events: Sequence[StayEvent], caller: Caller, action: AuditAction

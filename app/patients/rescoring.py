@@ -34,7 +34,7 @@ def rescore(
                         one.acuity = scored, index
                 if scored.context or (not one.context and _is_traffic(one)):
                     one.answers.append((scored, index))
-            if any(one.answers and one.answers[-1][0] is scored for one in part):
+            if scored.context or any(one.is_sampled and one.answers for one in part):
                 answering.append(scored)
     return answering, rows
 

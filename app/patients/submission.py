@@ -23,6 +23,8 @@ class Submission(Struct, eq=False):
     caller: Caller
     # The request that awaits a prediction. A feed's message has none.
     context: PredictionContext | None = None
+    # Whether a feed's message is to give samples for the traffic counts.
+    is_sampled: bool = False
     # It holds only events, for an encounter that is named by its id.
     is_outcome: bool = False
     # What the audit trail calls it.

@@ -22,7 +22,7 @@ class MicroBatcher:
     """Groups the requests of one turn of the event loop by their context."""
 
     def __init__(self) -> None:
-        self._groups: dict[tuple[int, int, int], tuple[PredictionContext, list[_Pending]]] = {}
+        self._groups: dict[tuple[int, ...], tuple[PredictionContext, list[_Pending]]] = {}
         # The requests since the last turn that had several.
         self._singles = 0
 
@@ -38,7 +38,7 @@ class MicroBatcher:
         if not self._groups:
             loop.call_soon(self._flush)
         # Equal queries are one cached object, and comparing identities costs nothing.
-        key = id(context.loaded), id(context.format), id(context.query)
+        key = tuple(map(id, context))
         self._groups.setdefault(key, (context, []))[1].append((records, future))
         return future
 

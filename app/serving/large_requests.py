@@ -38,7 +38,7 @@ class LargeRequestPool:
 
     async def answer(self, context: PredictionContext, body: bytes, batch: bool) -> ParsedBody:
         """The parsed body, with its stateless records answered."""
-        loaded, format, query = context
+        loaded, format, query, _ = context
         work = partial(_answer, loaded.serial, format, query, body, batch)
         return await asyncio.wrap_future(self._queue.submit(self._call, [loaded], work))
 

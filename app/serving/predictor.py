@@ -91,6 +91,8 @@ class PredictionContext(NamedTuple):
     loaded: LoadedModel
     format: Format
     query: Query
+    # Whether its answers come with samples for the traffic counts.
+    is_sampled: bool = True
 
     @property
     def should_store(self) -> bool:
@@ -166,7 +168,7 @@ class PredictionContext(NamedTuple):
 
     def answer(self, record: PatientRecord, result: Reply | InvalidInputError) -> Answer:
         """The result in the caller's format, with its sample for the traffic counts."""
-        sample = traffic_sample(record, result)
+        sample = traffic_sample(record, result) if self.is_sampled else None
         if isinstance(result, InvalidInputError):
             return Answer(result, sample)
         try:

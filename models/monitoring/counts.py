@@ -100,7 +100,7 @@ class StreamCounter:
         """
         day, new_values = self._day, dict(self._new_values)
         self._day, self._new_values = DailyCounts(), defaultdict(list)
-        scale = max(1, records / (day.sampled + day.refused))
+        scale = max(1, records / (day.sampled + day.refused or 1))
         ignored = Counter({code: round(count * scale) for code, count in day.ignored.items()})
         refused = round(day.refused * scale)
         return DailyCounts(records, refused, day.sampled, ignored, day.tests), new_values

@@ -15,7 +15,7 @@ from app.formats import hl7v2
 from app.formats.examples import EXAMPLES
 from app.formats.format import Format
 from app.formats.native import JSON, MAX_RECORDS, Batch
-from app.serving.predictor import PredictionContext, Query
+from app.serving.predictor import Query
 from models.inference import Acuity, Survival
 from models.record.schema import Record
 from models.record.validation import from_pydantic
@@ -78,8 +78,7 @@ async def respond(
 ) -> Response:
     """Answer a request in any format. The refusal of a single record is raised."""
     service: Service = request.scope["service"]
-    query = parse_query(request.scope["query_string"])
-    context = PredictionContext(await service.model_cache.get(task, query.version), format, query)
+    context = await service.context(task, format, parse_query(request.scope["query_string"]))
     reply = await service.answer(context, body, batch, request.scope["caller"])
     return Response(reply, media_type=media_type)
 
