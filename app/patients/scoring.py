@@ -63,9 +63,7 @@ class ScoredRecords:
 
     @cached_property
     def _used(self) -> UsedResults:
-        model = self.loaded.model
-        series = model.results(self._preprocessed.cohort).series
-        return UsedResults(model.preprocessor, self._built, series)
+        return self.loaded.model.used(self._built, self._preprocessed.cohort)
 
     def answer(self, index: int) -> Answer:
         """One record's reply, or with no request only its traffic sample."""

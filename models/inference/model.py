@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from math import inf
 from typing import Annotated, Any, ClassVar
 
@@ -13,6 +13,8 @@ from models.arrays import Floats, Ints
 from models.cohort import Cohort, Preprocessor
 from models.inference.ensemble import Ensemble
 from models.inference.reply import AcuityFields, SurvivalFields
+from models.inference.used import BlankResult, UsedResults, blank_result
+from models.record import Records
 from models.serialization import Json
 from models.tasks import Task
 
@@ -65,6 +67,15 @@ class Model(ABC):
         """The results that the answer rests on, which may include derived ones."""
         return self.preprocessor.derive(cohort) if self.preprocessor.derives else cohort
 
+    def used(self, records: Records, cohort: Cohort) -> UsedResults:
+        """The `used` of these records' replies, given their preprocessed cohort."""
+        return UsedResults(self._blank_result, records, self.results(cohort).series)
+
+    @cached_property
+    def _blank_result(self) -> BlankResult:
+        """Cached, since copying an entry is faster than making it."""
+        return lru_cache(maxsize=4096)(partial(blank_result, self.preprocessor))
+
     @cached_property
     def valid_hours(self) -> float:
         """How far into a stay an answer may be before its reply says that it is too late."""
@@ -76,16 +87,15 @@ class Model(ABC):
 
     def members(self, scores: Scores, field: str) -> Iterator[list[Any]]:
         """The `members` of each record's reply, their scores under the name `field`."""
-        blanks: list[Json] = [
-            {"name": name, "distance": None, "weight": 0.0, field: None}
-            for name in self.ensemble.names
-        ]
-        for record in range(len(scores.weight)):
-            members = list(map(dict.copy, blanks))
-            for member, distance in zip(members, scores.distance[record].tolist(), strict=True):
-                member["distance"] = distance
-            for at, weight in enumerate(scores.weight[record].tolist()):
-                if weight:
-                    members[at]["weight"] = weight
-                    members[at][field] = scores.member_score.item(record, at)
-            yield members
+        names = self.ensemble.names
+        columns = scores.distance.tolist(), scores.weight.tolist(), scores.member_score.tolist()
+        for row in zip(*columns, strict=True):
+            yield [
+                {
+                    "name": name,
+                    "distance": distance,
+                    "weight": weight,
+                    field: score if weight else None,
+                }
+                for name, distance, weight, score in zip(names, *row, strict=True)
+            ]

@@ -10,7 +10,6 @@ from models.inference.explanation import drivers
 from models.inference.late import late_warning
 from models.inference.model import Model
 from models.inference.reply import Reply
-from models.inference.used import UsedResults
 from models.record import Records, iso
 from models.record.times import HOUR
 from models.record.validation import MAX_ERRORS
@@ -39,8 +38,7 @@ def predict_from(
     """
     preprocessor, records = model.preprocessor, report.records
     cohort, _, as_of = report.preprocessed
-    read = model.results(cohort).series
-    used, tests = UsedResults(preprocessor, records, read), read.test.tolist()
+    used, tests = model.used(records, cohort), model.results(cohort).series.test.tolist()
     ages, moments = records.age.tolist(), as_of.tolist()
     share, valid_seconds = preprocessor.shares.__getitem__, model.valid_hours * HOUR
 
