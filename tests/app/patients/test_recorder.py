@@ -8,6 +8,7 @@ from itertools import chain
 import httpx
 import pytest
 
+from tests.installation import Installation
 from tests.records import ask, reasons, record, result, used
 
 BLOOD_COUNT = [result("hematocrit", 41, "%", 1), result("wbc", 7, "10*3/uL", 1)]
@@ -154,3 +155,18 @@ def test_a_long_stay_gives_the_stateless_answer_in_a_process_that_has_not_seen_i
     assert [reply | {"ignored": []} for reply in replies] == [whole | {"ignored": []}] * 6
     observations = ward.client.get("/encounters/weeks").json()["observations"]
     assert (len(observations), observations[7]["value"]) == (1000, 5.55)
+
+
+def test_recording_on_sqlite_makes_no_temporary_file(tmp_path):
+    with Installation(tmp_path) as installation:
+        client, scratch = installation.serve("--no-worker").client, installation.home / "scratch"
+        # SQLite unlinks such a file at once, so only the folder's time shows it.
+        before = scratch.stat().st_mtime_ns
+        for hour in range(3):
+            records = [
+                record(result("sodium", 140, hour=hour), encounter_id=str(id)) for id in range(2000)
+            ]
+            client.post("/predict/acuity/batch", json={"records": records}).raise_for_status()
+
+        assert len(client.get("/encounters/1999").json()["observations"]) == 3
+        assert scratch.stat().st_mtime_ns == before
