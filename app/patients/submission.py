@@ -1,9 +1,7 @@
 """A record on its way into an encounter."""
 
+from dataclasses import dataclass, field, replace
 from math import nan
-
-from msgspec import Struct
-from msgspec.structs import replace
 
 from app.patients.scoring import AlertEvidence, ScoredRecords
 from app.patients.timelines import StoredEncounter
@@ -16,7 +14,8 @@ from models.record.stay import StayState
 from models.tasks import Task
 
 
-class Submission(Struct, eq=False):
+@dataclass(slots=True, eq=False)
+class Submission:
     """A record to store, and what became of it."""
 
     record: PatientRecord
@@ -34,7 +33,7 @@ class Submission(Struct, eq=False):
     attempts: int = 0
     error: Exception | None = None
     # The encounters that it changed, its own last.
-    encounters: list[StoredEncounter] = []
+    encounters: list[StoredEncounter] = field(default_factory=list)
     # Its encounter after it: the number of the last message, the facts, and the record to score.
     number: int = 0
     state: StayState | None = None
@@ -42,10 +41,10 @@ class Submission(Struct, eq=False):
     # Whether it said something new of a patient who is on a board, and so may raise an alert.
     is_watched: bool = False
     # By active model, its scores. If it has an acuity, that model's records and its index there.
-    summaries: dict[Task, Summary | None] = {}
+    summaries: dict[Task, Summary | None] = field(default_factory=dict)
     acuity: tuple[ScoredRecords, int] | None = None
     # The same for the answer to the request, or for a feed's results each model's traffic sample.
-    answers: list[tuple[ScoredRecords, int]] = []
+    answers: list[tuple[ScoredRecords, int]] = field(default_factory=list)
 
     def as_scored(self) -> PatientRecord:
         """The record, with its encounter's age if it came without one."""

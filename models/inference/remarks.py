@@ -1,9 +1,8 @@
 """Acts on panic flags, and on unread results that may be critical."""
 
+from dataclasses import replace
 from itertools import chain
 from math import inf, isnan
-
-from msgspec.structs import replace
 
 from models.catalogue import Exclusion, Reason, parse_value
 from models.cohort import Preprocessor

@@ -6,10 +6,9 @@ a time of issue tells them apart.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
 from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from models.catalogue import Exclusion, ObservationKey, Reason
 from models.record.message import stored_value

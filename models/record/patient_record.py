@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -89,7 +90,8 @@ class EarlierResults(Struct, gc=False):
 _UNREGISTERED = Registration()
 
 
-class PatientRecord(Struct):
+@dataclass(slots=True)
+class PatientRecord:
     """One patient's data. Times are seconds since 1970, or NaN."""
 
     age: float
@@ -116,12 +118,12 @@ class PatientRecord(Struct):
     # What the reader left out that is neither a result nor a diagnosis.
     ignored: Sequence[ErrorDetail] = ()
     # By the index of their observation.
-    remarks: Mapping[int, Remark] = {}
+    remarks: Mapping[int, Remark] = field(default_factory=dict)
     # Whatever else the format's writer needs for its reply.
     context: object = None
     registration: Registration = _UNREGISTERED
     # By the index of a correction or a retraction, when it was issued.
-    issued: Mapping[int, float] = {}
+    issued: Mapping[int, float] = field(default_factory=dict)
     # If the age is NaN, the error for a record that has no stored one to take.
     no_age: InvalidInputError | None = None
     earlier: EarlierResults | None = None

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
-
-from msgspec.structs import replace
 
 from app.formats.hl7v2.reader import RESULT_TYPES, Hl7Message, read_results, second_message
 from app.formats.hl7v2.registration import authority_in, is_training, patient_ids

@@ -1,10 +1,10 @@
 """Where a patient is and how the stay ended, whatever the order in which its messages came."""
 
+from dataclasses import replace
 from itertools import permutations
 from math import nan
 
 import pytest
-from msgspec.structs import replace
 
 from app.store.site import Site
 from models.record import PatientRecord

@@ -1,11 +1,11 @@
 """How messages add up, with no database in the way."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from app.formats.native import JSON
 from app.serving.predictor import PredictionContext, Query
