@@ -35,8 +35,8 @@ _MAX_WAITING = 25_000
 _MAX_ATTEMPTS = 100
 
 
-class Traffic(Protocol):
-    """The counts of live traffic."""
+class TrafficSink(Protocol):
+    """What counts the answers as live traffic."""
 
     def has_room(self, task: Task) -> bool: ...
 
@@ -50,7 +50,7 @@ class Recorder:
         self,
         database: Database,
         model_cache: ModelCache,
-        traffic: Traffic,
+        traffic: TrafficSink,
         destinations: Sequence[Destination] = (),
     ) -> None:
         self._database, self._model_cache = database, model_cache
