@@ -125,7 +125,7 @@ class AcuityModel(Model):
 
     def answers(self, cohort: Cohort) -> AcuityAnswers:
         votes, assessed, scores, levels, own_levels = self._escalated(cohort)
-        escalation = self._escalation.fields(cohort, assessed, own_levels.tolist())
+        escalation = self._escalation.fields(cohort, assessed, own_levels)
         fields = partial(self._fields, votes, scores, levels, escalation)
         news2 = np.where(cohort.age >= ADULT, assessed.summary[:, NEWS2], np.nan)
         return AcuityAnswers(scores, levels, fields, escalation, news2)

@@ -150,16 +150,16 @@ class Escalation:
         }
 
     def fields(
-        self, cohort: Cohort, assessed: Assessment, own_levels: Sequence[int]
+        self, cohort: Cohort, assessed: Assessment, own_levels: Ints
     ) -> Callable[[int], EscalationFields]:
         """Words a record's part of the reply. `own_levels` are the members', before escalation."""
         graded: dict[int, dict[int, int]] = {}
         for record, column, grade in assessed.grades.tolist():
             graded.setdefault(record, {})[column] = grade
-        ages, summaries = cohort.age.tolist(), assessed.summary.tolist()
 
         def of(record: int) -> EscalationFields:
-            age, (floor, news2, news2_missing, sofa, sofa_missing) = ages[record], summaries[record]
+            age = cohort.age.item(record)
+            floor, news2, news2_missing, sofa, sofa_missing = assessed.summary[record].tolist()
             scores: ClinicalScores = {"news2": None, "sofa": None}
             if age >= ADULT:
                 scores["news2"] = _score("news2", news2, news2_missing)
@@ -173,7 +173,7 @@ class Escalation:
                 "warnings": [] if age >= ADULT else [CHILD_WARNING],
             }
             if record in graded:
-                self._add_critical(fields, graded[record], own_levels[record])
+                self._add_critical(fields, graded[record], own_levels.item(record))
             if floor:
                 fields["rules"] += self._rules_met(assessed.met[record], cohort.conditions[record])
                 fields["rules"].sort(key=lambda rule: -LEVELS.index(rule["level"]))

@@ -123,16 +123,16 @@ class SurvivalModel(Model):
 
     def _fields(self, scores: SurvivalScores, is_high: Mask) -> Iterator[SurvivalFields]:
         columns = scores.answer, is_high, scores.setting, scores.by_setting
-        rows = zip(*(column.tolist() for column in columns), strict=True)
         members = self.members(scores, "mortality_risk")
-        for risk, high_risk, setting, by_setting in rows:
+        rows = zip(*(column.tolist() for column in columns), members, strict=True)
+        for risk, high_risk, setting, by_setting, own_members in rows:
             yield {
                 "mortality_risk": risk,
                 "survival_probability": 1 - risk,
                 "high_risk": high_risk,
                 "setting": _SETTING_NAMES[setting],
                 "mortality_risk_by_setting": dict(zip(SETTINGS, by_setting, strict=True)),
-                "members": next(members),
+                "members": own_members,
                 "warnings": [],
             }
 
